@@ -1,0 +1,1 @@
+"""Sources, dated prices, splits and windows."""

@@ -1,0 +1,1 @@
+"""Metrics, stylized facts, statistical tests and the report."""

@@ -1,0 +1,66 @@
+"""Writing files so that a crash loses nothing and users' text stays text."""
+
+import hashlib
+import os
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import pandas as pd
+
+# A spreadsheet runs a cell that starts with one of these. The apostrophe is listed so that escaping can be undone.
+FORMULA_START = re.compile(r"^(?=[=+\-@\t\r'])")
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Yield a scratch path that takes the place of `path` once the block ends well."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    scratch = path.with_name(f".{path.name}.{os.getpid()}")
+    try:
+        yield scratch
+        scratch.replace(path)
+    finally:
+        scratch.unlink(missing_ok=True)
+
+
+def write_text(path: Path, text: str) -> None:
+    with replacing(path) as scratch:
+        scratch.write_text(text, encoding="utf-8")
+
+
+def file_name(text: str) -> str:
+    """A name that is safe on any file system and differs for texts that differ, even only in case."""
+    readable = re.sub(r"[^A-Za-z0-9-]+", "_", text).strip("_-")[:40] or "x"
+    return f"{readable}-{hashlib.sha256(text.encode()).hexdigest()[:8]}"
+
+
+def as_cell(value: object) -> object:
+    return FORMULA_START.sub("'", value) if isinstance(value, str) else value
+
+
+def csv_text(table: pd.DataFrame, *, header: bool = True) -> str:
+    """The table as CSV, with an apostrophe before any text that a spreadsheet would run."""
+    table = table.copy(deep=False)
+    for column in table.select_dtypes(include=["object", "str", "category"]):
+        table[column] = table[column].map(as_cell)
+    return table.rename(columns=as_cell).to_csv(index=False, header=header, lineterminator="\n")
+
+
+def write_csv(path: Path, table: pd.DataFrame) -> None:
+    write_text(path, csv_text(table))
+
+
+def read_csv(path: Path) -> pd.DataFrame:
+    """Undo `write_csv`. An asset called NA or 0700 stays text."""
+    table = pd.read_csv(
+        path,
+        dtype={"asset": "str", "model": "str"},
+        keep_default_na=False,
+        na_values=[""],
+        float_precision="round_trip",
+    )
+    for column in table.select_dtypes(include="str"):
+        table[column] = table[column].str.removeprefix("'")
+    return table.rename(columns=lambda name: name.removeprefix("'"))

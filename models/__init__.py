@@ -1,0 +1,1 @@
+"""Networks, training loops, baselines and their registry."""

@@ -1,0 +1,1 @@
+"""Config, studies, Ray Tune, MLflow, the final stage and the run folder."""
