@@ -1,0 +1,20 @@
+"""Choosing the device and the precision on the machine that trains."""
+
+import torch
+
+from .base import Runtime
+
+
+def cpu_has_bfloat16() -> bool:
+    """Only native support counts: emulated bfloat16 is slower than float32."""
+    return torch.cpu._is_avx512_bf16_supported() or torch.cpu._is_amx_tile_supported()
+
+
+def prepare_runtime(seed: int, precision: str = "auto", gpu: bool = False, threads: int = 1) -> Runtime:
+    """Seed torch and set its threads for one fit."""
+    device = "cuda" if gpu and torch.cuda.is_available() else "cpu"
+    if precision == "auto":
+        precision = "bfloat16" if device == "cpu" and cpu_has_bfloat16() else "float32"
+    torch.set_num_threads(threads)
+    torch.manual_seed(seed)
+    return Runtime(device, precision, seed)
