@@ -9,6 +9,7 @@ from scipy.ndimage import rank_filter
 SCALE_MOVES = 31
 FEWEST_MOVES = 8
 JUMP_SIZE = 10  # in usual moves
+SMALLEST_JUMP = 0.02  # or a pegged currency would jump whenever it stirs
 LONGEST_SPIKE = 3  # rows
 LEFT_AFTER_SPIKE = 0.25  # the share of a jump that may remain once the price has come back
 SPLIT_RATIOS = np.array([1.5, 2, 3, 4, 5, 6, 7, 8, 10, 15, 20, 25, 30, 40, 50, 100, 1000])
@@ -53,7 +54,7 @@ def _scan(values: np.ndarray) -> list[Suspect]:
     if len(moving) < FEWEST_MOVES:
         return []
     multiples = np.abs(moves[moving]) / _usual_moves(moves[moving])
-    jumps = multiples > JUMP_SIZE
+    jumps = (multiples > JUMP_SIZE) & (np.abs(moves[moving]) > SMALLEST_JUMP * in_logs)
     found: list[Suspect] = []
     settled = 0
     for row, multiple in zip(moving[jumps] + 1, multiples[jumps], strict=True):

@@ -1,0 +1,1 @@
+"""Reading price tables as people download them: cells, then layout, then series."""

@@ -1,0 +1,197 @@
+"""A table's dated series, whether it is wide, long or made of bars."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from ...errors import UserError, listing
+from ..settings import DataSettings
+from .cells import Grid, NoTable
+from .choosing import choose_assets
+from .dates import parse_dates, parse_times
+from .layout import Column, Table, find_table
+from .merging import merge_rows, pivot
+from .numbers import parse_numbers
+from .tickers import ticker_column
+from .values import decimal_mark, read_block
+from .words import CALENDAR_WORDS, key
+
+PEEK_ROWS = 2000
+
+
+@dataclass
+class Reading:
+    """What was read from a source, before any series is judged fit for use."""
+
+    name: str
+    values: pd.DataFrame  # wide, by sorted unique date; holds at least the series that the settings name
+    assets: list[str]  # all that the source offers, read or not
+    how: str = ""  # the column that the values came from
+    notes: list[str] = field(default_factory=list)
+    skipped: dict[str, str] = field(default_factory=dict)
+    has_tickers: bool = False  # the names were given as tickers, not as mere headings
+
+
+def read_series(grid: Grid, settings: DataSettings) -> Reading:
+    """The grid's series. One that has no name in the table is named ''."""
+    table = find_table(grid, settings)
+    dates = parse_dates(table.date.cells, table.style, settings.date_format, grid.name)
+    clock = _clock_columns(table, settings)
+    stamps = dates + _times(clock) if clock and _all_at_midnight(dates) else dates
+    tickers = ticker_column(table, stamps, settings)
+    spoken_for = [table.date, tickers, *clock]
+    numeric = [each for each in table.columns if each.kind in ("number", "empty") and each not in spoken_for]
+    chosen = _choose(table, numeric, stamps, tickers, settings)
+    assets = list(dict.fromkeys(name for name, _ in chosen))
+    taken = {column for _, column in chosen}
+    unused = [column for column in numeric if column not in taken and column.kind == "number"]
+    named = {*(settings.assets or []), *(settings.inputs or [])}
+    notes: list[str] = []
+
+    if tickers:
+        if len(chosen) > 1:
+            raise UserError(
+                f"{grid.name} has several columns of numbers for each '{tickers.label}'. Name the one to use in "
+                f"data.columns.value: {listing(assets)}."
+            )
+        rows, values = read_block(table, table.date, stamps, [chosen[0][1]], settings, notes)
+        names = tickers.cells.take(rows).cast(pa.string()).fill_null("")
+        if (
+            blank := np.flatnonzero(pc.equal(names, "").to_numpy(zero_copy_only=False) & ~np.isnan(values[0]))
+        ).size:
+            raise UserError(
+                f"{grid.name}, row {table.first_row + rows[blank[0]]} has no '{tickers.label}'. Fill it in."
+            )
+        frame, assets = pivot(
+            stamps[rows], names, values[0], named if settings.assets else None, grid.name, notes
+        )
+    else:
+        if settings.assets:
+            chosen = [
+                (name, column) for name, column in chosen if name in named or not name or len(chosen) == 1
+            ]
+        by_label = {column.label: column for column in numeric}
+        chosen += [
+            (name, by_label[name]) for name in sorted(named) if name in by_label and name not in assets
+        ]
+        blocks = []
+        for date, members in _by_date_column(table, chosen, is_wide=len(assets) > 1).items():
+            own = (
+                stamps
+                if date is table.date
+                else parse_dates(date.cells, "text", settings.date_format, grid.name)
+            )
+            rows, values = read_block(table, date, own, [column for _, column in members], settings, notes)
+            blocks.append(pd.DataFrame(values.T, own[rows], [name for name, _ in members], copy=False))
+        frame = merge_rows(blocks, grid.name, notes)
+
+    if table.style == "epoch":
+        notes.append("times are UTC")
+    read = {column for _, column in chosen}
+    if unused := [column for column in unused if column not in read]:
+        notes.append(f"not used: {listing(dict.fromkeys(c.heading or c.label for c in unused))}")
+    texts = [
+        column.label
+        for column in table.columns
+        if column.kind in ("text", "percent") and column is not tickers
+    ]
+    if texts:
+        notes.append(f"not plain numbers: {listing(texts)}")
+    sources = dict.fromkeys(
+        f"'{c.heading}'" if c.heading else c.label for name, c in chosen if tickers or name != c.label
+    )
+    how = f"from {listing(sources)}" if sources else "a column each" if len(assets) > 1 else "its own column"
+    has_tickers = bool(tickers) or any(name and name != column.label for name, column in chosen)
+    return Reading(
+        grid.name, frame, assets, how + (f" by '{tickers.label}'" if tickers else ""), notes, {}, has_tickers
+    )
+
+
+def _all_at_midnight(stamps: np.ndarray) -> bool:
+    return bool(((stamps == stamps.astype("datetime64[D]")) | np.isnat(stamps)).all())
+
+
+def _clock_columns(table: Table, settings: DataSettings) -> list[Column]:
+    """The column with the time of day, or those with the hour and the minute."""
+    if "time" in settings.columns:
+        return [table.column(settings.columns["time"])]
+    others = [column for column in table.columns if column is not table.date]
+    parts = {
+        CALENDAR_WORDS[key(column.heading)]: column
+        for column in others
+        if key(column.heading) in CALENDAR_WORDS and column.is_whole and max(map(len, column.sample)) <= 6
+    }
+    clocks = [column for column in others if column.kind == "clock"] + (
+        [parts["time"]] if "time" in parts else []
+    )
+    return clocks[:1] or [parts[part] for part in ("hour", "minute") if part in parts and "hour" in parts]
+
+
+def _times(clock: list[Column]) -> np.ndarray:
+    cells = [column.cells.cast(pa.string()).fill_null("") for column in clock]
+    if len(cells) == 2:
+        return parse_times(pc.binary_join_element_wise(cells[0], pc.utf8_lpad(cells[1], 2, "0"), ":"))
+    return parse_times(pc.if_else(pc.equal(cells[0], ""), "0:00", cells[0]))
+
+
+def _choose(
+    table: Table, numeric: list[Column], stamps: np.ndarray, tickers: Column | None, settings: DataSettings
+) -> list[tuple[str, Column]]:
+    if "value" in settings.columns:
+        name = settings.columns["value"]
+        under_tickers = [
+            (column.owner, column) for column in numeric if column.owner and column.heading == name
+        ]
+        return under_tickers or [("", table.column(name))]
+
+    def peek(columns: list[Column]) -> np.ndarray:
+        rows = np.flatnonzero(~np.isnat(stamps))
+        if tickers:
+            rows = rows[
+                pc.equal(tickers.cells.take(rows), tickers.cells[rows[0]]).to_numpy(zero_copy_only=False)
+            ]
+        rows = rows[:PEEK_ROWS][np.argsort(stamps[rows[:PEEK_ROWS]])]
+        return parse_numbers(
+            [column.cells.take(rows) for column in columns], decimal_mark(table, columns, settings)
+        )[0]
+
+    chosen = choose_assets(numeric, table.grid.name, returns=settings.values == "returns", peek=peek)
+    if chosen:
+        return chosen
+    if percents := [column.label for column in table.columns if column.kind == "percent"]:
+        raise UserError(
+            f"{table.grid.name} holds percentages ({listing(percents)}). Give prices, or plain log returns "
+            "(0.01, not 1%) with data.values: returns."
+        )
+    raise NoTable(
+        f"{table.grid.name} has dates but no column of prices; its columns are "
+        f"{listing(column.label for column in table.columns)}. Name the one to use in data.columns.value, "
+        "and set data.values: returns if it holds returns."
+    )
+
+
+def _by_date_column(
+    table: Table, chosen: list[tuple[str, Column]], *, is_wide: bool
+) -> dict[Column, list[tuple[str, Column]]]:
+    """Terminals export each asset with a date column of its own, to its left."""
+    starts = [table.date]
+    for left, column in zip(table.columns, table.columns[1:], strict=False) if is_wide else ():
+        if column.kind == "date" and left.kind != "date" and not _repeats_dates(column):
+            starts.append(column)
+    if table.columns[0].kind == "date" and len(starts) > 1:
+        starts.append(table.columns[0])
+    starts.sort(key=lambda column: column.position)
+    positions = np.array([column.position for column in starts])
+    blocks: dict[Column, list[tuple[str, Column]]] = {}
+    for name, column in chosen:
+        blocks.setdefault(starts[max(0, positions.searchsorted(column.position) - 1)], []).append(
+            (name, column)
+        )
+    return blocks
+
+
+def _repeats_dates(column: Column) -> bool:
+    return len(set(column.sample)) < len(column.sample) / 2

@@ -1,0 +1,103 @@
+"""A user's file, workbook, folder or DataFrame as named series."""
+
+from collections import Counter
+from dataclasses import replace
+from pathlib import Path
+
+import pandas as pd
+
+from ...errors import UserError
+from ..settings import BUILT_IN_SOURCES, DataSettings
+from .cells import MOST_BYTES, NoTable, frame_grid, read_grids
+from .merging import merge_rows
+from .series import Reading, read_series
+
+SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".xlsm", ".xlsb", ".xls", ".ods", ".parquet", ".pq")
+
+
+def read_frame(frame: pd.DataFrame | pd.Series, settings: DataSettings) -> Reading:
+    if isinstance(frame, pd.Series):
+        frame = frame.to_frame("" if frame.name is None else frame.name)
+    if not isinstance(frame, pd.DataFrame):
+        raise UserError(f"The data must be a pandas DataFrame with dates, not a {type(frame).__name__}.")
+    reading = read_series(frame_grid(frame), settings)
+    return _renamed(reading, {"": next(iter(settings.assets or []), "asset")})
+
+
+def read_path(path: Path, settings: DataSettings) -> Reading:
+    if not path.exists():
+        raise UserError(
+            f"{path} does not exist. Give the path of a file or folder, or one of {', '.join(BUILT_IN_SOURCES)}."
+        )
+    return _read_folder(path, settings) if path.is_dir() else _read_file(path, settings)
+
+
+def _renamed(reading: Reading, names: dict[str, str]) -> Reading:
+    values = reading.values.rename(columns=names)
+    assets = [names.get(name, name) for name in reading.assets]
+    return replace(reading, values=values.loc[:, ~values.columns.duplicated()], assets=assets)
+
+
+def _read_file(path: Path, settings: DataSettings) -> Reading:
+    grids = read_grids(path)
+    sheets, refusals = {}, []
+    for grid in grids:
+        try:
+            sheets[grid.stem] = read_series(grid, settings)
+        except NoTable as refusal:
+            refusals.append((sum(map(len, grid.columns)), refusal))
+    if not sheets:
+        raise max(refusals, key=lambda each: each[0])[1]
+    if len(sheets) == 1:
+        return _renamed(*sheets.values(), {"": path.stem})
+    return _combined(path.name, sheets, "sheets")
+
+
+def _read_folder(folder: Path, settings: DataSettings) -> Reading:
+    # Dot files and ~$ files are what macOS and Office leave behind.
+    paths = [
+        path
+        for path in sorted(folder.iterdir())
+        if path.suffix.lower() in SUFFIXES and not path.name.startswith((".", "~$")) and path.is_file()
+    ]
+    if not paths:
+        raise UserError(f"The folder {folder} has no CSV, TSV, Excel or Parquet file. Check the path.")
+    if settings.assets:
+        named = {*settings.assets, *(settings.inputs or [])}
+        if named <= {path.stem for path in paths}:
+            paths = [path for path in paths if path.stem in named]
+    if (size := sum(path.stat().st_size for path in paths)) > MOST_BYTES:
+        raise UserError(
+            f"The files in {folder} have {size / 1e6:,.0f} MB, over the limit of {MOST_BYTES / 1e6:,.0f} MB. "
+            "Name fewer of them in data.assets."
+        )
+    files, skipped = {}, {}
+    for path in paths:
+        try:
+            reading = _read_file(path, settings)
+        except NoTable as refusal:
+            skipped[path.stem] = str(refusal)
+            continue
+        if len(reading.assets) == 1 and not reading.has_tickers:
+            reading = _renamed(reading, {reading.assets[0]: path.stem})
+        files[path.name] = replace(reading, has_tickers=True)
+    if not files:
+        raise UserError(f"No file in {folder} holds prices. {next(iter(skipped.values()))}")
+    return replace(_combined(folder.resolve().name, files, "files"), skipped=skipped)
+
+
+def _combined(name: str, parts: dict[str, Reading], kind: str) -> Reading:
+    """Files or sheets as one. The same ticker in several is one series; the same heading in several is not."""
+    uses = Counter(asset for reading in parts.values() for asset in reading.assets)
+    readings = []
+    for part, reading in parts.items():
+        unclear = [
+            asset for asset in reading.assets if not asset or (uses[asset] > 1 and not reading.has_tickers)
+        ]
+        names = {asset: part if len(reading.assets) == 1 else f"{part} {asset}" for asset in unclear}
+        readings.append(_renamed(reading, names) if names else reading)
+    notes = list(dict.fromkeys(note for reading in readings for note in reading.notes))[:5]
+    values = merge_rows([reading.values for reading in readings], name, notes)
+    assets = list(dict.fromkeys(asset for reading in readings for asset in reading.assets))
+    hows = " or ".join(list(dict.fromkeys(reading.how for reading in readings))[:5])
+    return Reading(name, values, assets, f"{len(parts):,} {kind}, {hows}", notes)
