@@ -1,0 +1,45 @@
+"""Which sections each task's report has, in order.
+
+A section is a function from a `RunView` or an `AssetView` to a `Section`. One with no blocks is left out.
+"""
+
+from collections.abc import Callable
+
+from . import data, leaderboard, long_run, overview, return_tables, returns, risk, search, studies
+from .blocks import Section
+from .views import AssetView, RunView
+
+RunSection = Callable[[RunView], Section]
+AssetSection = Callable[[AssetView], Section]
+
+# Findings over all assets, between the verdict and the assets.
+FINDINGS: dict[str, list[RunSection]] = {
+    "returns": [risk.pooled_backtests],
+    "levels": [],
+    "volatility": [],
+}
+# An asset's sections, between its data and its search.
+DIAGNOSTICS: dict[str, list[AssetSection]] = {
+    "returns": [returns.distribution, returns.dynamics, risk.value_at_risk, long_run.long_run],
+    "levels": [],
+    "volatility": [],
+}
+# Tables for publication, after the search.
+APPENDICES: dict[str, list[RunSection]] = {
+    "returns": [return_tables.return_tables],
+    "levels": [overview.score_tables],
+    "volatility": [overview.score_tables],
+}
+
+
+def before_assets(run: RunView) -> list[Section]:
+    return [build(run) for build in (overview.over_assets, *FINDINGS[run.tables.task])]
+
+
+def for_asset(asset: AssetView) -> list[Section]:
+    builders = (leaderboard.leaderboard, data.history, *DIAGNOSTICS[asset.tables.task], studies.studies)
+    return [build(asset) for build in builders]
+
+
+def after_assets(run: RunView) -> list[Section]:
+    return [build(run) for build in (search.search, data.data, *APPENDICES[run.tables.task], overview.about)]

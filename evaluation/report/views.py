@@ -1,0 +1,152 @@
+"""What sections are built from: the whole run, or one asset's part of it."""
+
+from collections.abc import Iterable
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from ...files import file_name
+from ..pooling import pooled
+from ..registry import metrics_for
+from ..summary import summarise
+from ..tables import ByAsset, RunTables, losses_by_date
+from ..verdicts import LOSS_NAMES
+from .blocks import Cell
+
+MOST_ASSETS_IN_ONE_FILE = 16
+METRIC_TITLES = {
+    "r2": "R²",
+    "ks_p": "KS p",
+    "ks_point": "KS of point",
+    "mse_scaled": "scaled MSE",
+    "alpha": "α",
+    "beta": "β",
+} | {name: name.upper() for name in ("rmse", "mse", "mae", "mape", "crps", "ks", "qlike")}
+
+
+def metric_title(name: str) -> str:
+    return METRIC_TITLES.get(name, name)
+
+
+class RunView:
+    def __init__(self, tables: RunTables) -> None:
+        self.tables = tables
+        self.summary = summarise(tables) if tables.summary is None else tables.summary
+        self.pooled = pooled(tables)
+        self.loss_name = LOSS_NAMES[tables.loss]
+        self.one_file = len(tables.assets) <= MOST_ASSETS_IN_ONE_FILE
+        self.searched = [model for model in tables.models if model not in tables.baselines]
+        self.models = self.searched + [model for model in tables.models if model in tables.baselines]
+        self.trials = tables.trials.reindex(
+            columns=tables.trials.columns.union(
+                ["asset", "model", "trial", "state", "value", "error", "settings", "wall_seconds"], sort=False
+            )
+        )
+        self.by_asset = {
+            "summary": ByAsset(self.summary),
+            "trials": ByAsset(self.trials, ("winner", "pareto")),
+            "curves": ByAsset(tables.curves, ("stage", "trial", "epoch", "name", "value")),
+            "results": ByAsset(tables.results, ("seed", "state", "error", "missing")),
+            "predictions": ByAsset(tables.predictions, ("seed", "date", "actual", "forecast", "loss")),
+        }
+
+    def asset(self, name: str) -> "AssetView":
+        return AssetView(self, name)
+
+    def link(self, asset: str) -> Cell:
+        """The asset's name, linked to its part of the report."""
+        slug = file_name(asset)
+        return Cell(asset, link=f"#{slug}" if self.one_file else f"report/{slug}.html")
+
+    def by_asset_and_model(self, column: str) -> pd.DataFrame:
+        """One column of the summary, with a row for each asset and a column for each model."""
+        rows = self.summary.set_index(["asset", "model"]).reindex(columns=[column])[column]
+        return rows.unstack().reindex(index=self.tables.assets, columns=self.models)
+
+    @cached_property
+    def objective_sign(self) -> int:
+        """-1 where the search maximised its first objective, else 1."""
+        metric = metrics_for(self.tables.task).get(self.tables.objectives[0])
+        if metric:
+            return -1 if metric.higher_is_better else 1
+        # A plug-in's metric is unknown without its code, but the winners show its direction.
+        complete = self.trials[self.trials["state"] == "complete"]
+        above_mean = complete["value"] - complete.groupby(["asset", "model"])["value"].transform("mean")
+        return -1 if len(complete) and above_mean[complete["winner"].astype(bool)].sum() > 0 else 1
+
+
+class AssetView:
+    """One asset's rows of each table. It reads the generated values only when asked for them."""
+
+    def __init__(self, run: RunView, name: str) -> None:
+        self.run, self.tables, self.name = run, run.tables, name
+        self.splits = {part: pd.Timestamp(date) for part, date in run.tables.info["splits"][name].items()}
+        self.summary = run.by_asset["summary"][name].set_index("model").reindex(run.models)
+        self.trials = run.by_asset["trials"][name]
+        self.curves = run.by_asset["curves"][name]
+        self.results = run.by_asset["results"][name]
+        self.predictions = run.by_asset["predictions"][name]
+
+    @cached_property
+    def prices(self) -> pd.Series:
+        return self.tables.prices[self.name].dropna()
+
+    @cached_property
+    def changes(self) -> pd.Series:
+        """Log returns, or for the task `levels` plain differences."""
+        return (self.prices if self.tables.task == "levels" else np.log(self.prices)).diff().iloc[1:]
+
+    @cached_property
+    def fitted_changes(self) -> np.ndarray:
+        """The changes before the test period, on which the final models were trained."""
+        return self.changes[self.changes.index < self.splits["test"]].to_numpy()
+
+    @cached_property
+    def scaler(self) -> tuple[float, float]:
+        return float(self.fitted_changes.mean()), float(self.fitted_changes.std())
+
+    @cached_property
+    def forecasts(self) -> dict[str, pd.DataFrame]:
+        """Each model's predictions from its first seed, indexed by date."""
+        rows = self.predictions
+        first_seed = rows[rows["seed"] == rows.groupby("model", observed=True)["seed"].transform("min")]
+        return self._in_order(first_seed.set_index("date").sort_index().groupby("model", observed=True))
+
+    @cached_property
+    def actual(self) -> pd.Series:
+        """The test period's targets by date. It is empty while no model has a result."""
+        return self.predictions.drop_duplicates("date").set_index("date")["actual"].sort_index()
+
+    @cached_property
+    def losses(self) -> pd.DataFrame:
+        """Each model's daily test loss, averaged over seeds."""
+        return losses_by_date(self.predictions)
+
+    def generated(self, kind: str) -> dict[str, np.ndarray]:
+        """Each model's stored trajectories or windows of one kind, shape (paths, steps)."""
+        if self._trajectories.empty:
+            return {}
+        rows = self._trajectories[self._trajectories["kind"] == kind]
+        arrays = {}
+        for model, own in self._in_order(rows.groupby("model", observed=True)).items():
+            (path, paths), (step, steps) = (pd.factorize(own[name], sort=True) for name in ("path", "step"))
+            arrays[model] = np.full((len(paths), len(steps)), np.nan)
+            arrays[model][path, step] = own["return"]
+        return arrays
+
+    @cached_property
+    def first_model(self) -> str:
+        """The model that the page opens on: the searched one that was best on validation."""
+        ranked = self.summary.sort_values("validation_loss")
+        return min(
+            ranked.index, key=lambda m: (ranked.at[m, "state"] != "complete", m not in self.run.searched)
+        )
+
+    @cached_property
+    def _trajectories(self) -> pd.DataFrame:
+        return self.tables.trajectories(self.name)
+
+    def _in_order(self, groups: Iterable) -> dict[str, pd.DataFrame]:
+        by_model = dict(iter(groups))
+        return {model: by_model[model] for model in self.run.models if model in by_model}
