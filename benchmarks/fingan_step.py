@@ -18,7 +18,10 @@ ROUNDS, STEPS = 5, 20
 
 def step_milliseconds(size: str, precision: str) -> float:
     names = ("noise", "generator_units", "discriminator_units", "predictor_units")
-    settings = dict(zip(names, plain_fingan.SIZES[size], strict=True)) | {"aux_loss": "l1", "aux_weight": 0.01}
+    settings = dict(zip(names, plain_fingan.SIZES[size], strict=True)) | {
+        "aux_loss": "l1",
+        "aux_weight": 0.01,
+    }
     model = find_model("returns", "fingan-bilstm").build(settings, prepare_runtime(0, precision))
     rows = STEPS * plain_fingan.BATCH
     returns = np.random.default_rng(0).standard_normal(rows + 1)

@@ -9,6 +9,7 @@ from ..errors import UserError
 
 FEWEST_TRAINING_ROWS = 100
 FEWEST_SCORED_ROWS = 20
+FEWEST_ROWS = FEWEST_TRAINING_ROWS + 2 * FEWEST_SCORED_ROWS
 
 
 @dataclass(frozen=True)
@@ -47,11 +48,11 @@ def cut_dates(
     return cut(validation, test_row)[1], test_date
 
 
-def split_at(dates: pd.DatetimeIndex, validation: pd.Timestamp, test: pd.Timestamp, horizon: int) -> Split:
+def split_at(dates: pd.DatetimeIndex, validation: pd.Timestamp, test: pd.Timestamp, horizon: int, window: int) -> Split:
     """The split of one series at two cut dates. Raises `TooShort` if a period is too small to use."""
     first_validation, first_test = dates.searchsorted([validation, test])
     for period, rows, fewest in (
-        ("training", first_validation, FEWEST_TRAINING_ROWS),
+        ("training", first_validation, max(FEWEST_TRAINING_ROWS, 2 * window)),
         ("validation", first_test - first_validation, FEWEST_SCORED_ROWS),
         ("test", len(dates) - first_test, FEWEST_SCORED_ROWS),
     ):

@@ -19,13 +19,16 @@ os.environ.setdefault("MLFLOW_MODEL_CATALOG_URI", "")
 if TYPE_CHECKING:
     from .api import Run, load, plan, run
     from .errors import RunIncomplete, UserError
+    from .inspection import describe, evaluate
 
-__all__ = ["Run", "RunIncomplete", "UserError", "load", "plan", "run"]
+__all__ = ["Run", "RunIncomplete", "UserError", "describe", "evaluate", "load", "plan", "run"]
 
 _HOMES = {
     "Run": "api",
     "RunIncomplete": "errors",
     "UserError": "errors",
+    "describe": "inspection",
+    "evaluate": "inspection",
     "load": "api",
     "plan": "api",
     "run": "api",

@@ -9,6 +9,8 @@ from pathlib import Path
 
 import pandas as pd
 
+from .errors import UserError
+
 # A spreadsheet runs a cell that starts with one of these. The apostrophe is listed so that escaping can be undone.
 FORMULA_START = re.compile(r"^(?=[=+\-@\t\r'])")
 
@@ -50,6 +52,17 @@ def csv_text(table: pd.DataFrame, *, header: bool = True) -> str:
 
 def write_csv(path: Path, table: pd.DataFrame) -> None:
     write_text(path, csv_text(table))
+
+
+def write_table(path: Path, table: pd.DataFrame) -> None:
+    """As CSV or Parquet, by the file's extension."""
+    if path.suffix.lower() == ".csv":
+        write_csv(path, table)
+    elif path.suffix.lower() == ".parquet":
+        with replacing(path) as scratch:
+            table.to_parquet(scratch)
+    else:
+        raise UserError(f"Cannot tell the format of {path}. End its name in .csv or .parquet.")
 
 
 def read_csv(path: Path) -> pd.DataFrame:

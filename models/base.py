@@ -59,6 +59,10 @@ class SharedFit(ABC):
     @abstractmethod
     def run(self, problems: Sequence[Problem], runtime: Runtime) -> tuple[Arrays, Curves]: ...
 
+    def shortened(self) -> tuple["SharedFit", float]:
+        """A quick stand-in for estimating the time, and how many times longer the real fit takes."""
+        return self, 1.0
+
 
 class Model(ABC):
     """Fitted on one problem's origins, then asked about later rows.

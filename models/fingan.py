@@ -69,9 +69,7 @@ class Fingan(WindowModel):
         self.update_generator = self.updater(self.learning_generator, s.generator_lr, amsgrad=s.amsgrad)
         self.generator_average = Average(self.learning_generator, s.averaging)
         self.generator = self.generator_average.network
-        self.encoder = WindowEncoder(
-            s.window, units, s.discriminator_layers, s.bidirectional, s.discriminator_dropout
-        )
+        self.encoder = WindowEncoder(s.window, units, s.discriminator_layers, s.bidirectional, s.discriminator_dropout)
         self.judge = Judge(units, units, s.discriminator_dense_dropout)
         discriminator = nn.ModuleList([self.encoder, self.judge]).to(self.runtime.device)
         self.update_discriminator = self.updater(discriminator, s.discriminator_lr)

@@ -1,7 +1,7 @@
 """`garch-fingan`: filtered historical simulation, plus a generator that learns what it misses."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
 import numpy as np
@@ -84,6 +84,9 @@ class Pretraining(SharedFit):
     generator_units: int
     steps: int = 600
     pooled: ClassVar[bool] = True
+
+    def shortened(self) -> tuple[SharedFit, float]:
+        return replace(self, steps=1), 5.0
 
     def run(self, problems: Sequence[Problem], runtime: Runtime) -> tuple[Arrays, Curves]:
         parts = []

@@ -83,7 +83,10 @@ class WindowModel(ReturnsModel):
         return self.center + self.scale * infer(self.predictor, self.runtime, context["window"][:, :, None])[:, 0]
 
     def state(self) -> Arrays:
-        return {"scaler": np.array([self.center, self.scale]), **prefixed("predictor", weights_of(self.predictor))}
+        return {
+            "scaler": np.array([self.center, self.scale]),
+            **prefixed("predictor", weights_of(self.predictor)),
+        }
 
     def restore(self, state: Arrays) -> None:
         self.center, self.scale = state["scaler"]

@@ -72,7 +72,11 @@ class Examples:
 
 class ResidualGan:
     def __init__(
-        self, examples: Examples, settings: ResidualGanSettings, runtime: Runtime, weights: Arrays | None = None
+        self,
+        examples: Examples,
+        settings: ResidualGanSettings,
+        runtime: Runtime,
+        weights: Arrays | None = None,
     ) -> None:
         s = self.settings = settings
         conditions = examples.conditions.shape[1]

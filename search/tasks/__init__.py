@@ -1,0 +1,11 @@
+"""The tasks, by name."""
+
+from ..config import Config
+from .base import Task
+from .returns import Returns
+
+TASKS: dict[str, type[Task]] = {task.name: task for task in (Returns,)}
+
+
+def task_of(config: Config, inputs: list[str]) -> Task:
+    return TASKS[config.task](config.task_options, inputs, config.data.outliers == "iqr")

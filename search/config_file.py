@@ -1,0 +1,158 @@
+"""Reading a config from a file, a built-in name or a dict, with the command line's changes applied."""
+
+import copy
+import os
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, ClassVar
+
+import yaml
+from pydantic import ValidationError
+
+from ..configs import built_in_configs
+from ..data.settings import BUILT_IN_SOURCES, DataSettings
+from ..errors import UserError, unknown
+from .config import Config, explain
+
+LARGEST_CONFIG_BYTES = 1_000_000
+
+ConfigSource = str | os.PathLike[str] | Mapping[str, Any]
+Changes = Sequence[str] | Mapping[str, Any]
+
+
+class TextLoader(yaml.SafeLoader):
+    """Leaves scalars as text for the schema to convert, so that 1e-4, NO and the ticker 0700 keep their meaning."""
+
+    yaml_implicit_resolvers: ClassVar[dict[Any, Any]] = {}  # type: ignore[misc]
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
+        seen = set()
+        for key, _ in node.value:
+            if str(key.value) in seen:
+                raise yaml.MarkedYAMLError(problem=f"`{key.value}` is given twice", problem_mark=key.start_mark)
+            seen.add(str(key.value))
+        return super().construct_mapping(node, deep)
+
+    def flatten_mapping(self, node: yaml.MappingNode) -> None:
+        super().flatten_mapping(node)
+        # Merges of merges would otherwise grow exponentially.
+        node.value = list({str(key.value): (key, value) for key, value in node.value}.values())
+
+
+TextLoader.add_implicit_resolver("tag:yaml.org,2002:null", re.compile(r"^(?:~|null|)$"), ["~", "n", ""])
+TextLoader.add_implicit_resolver("tag:yaml.org,2002:merge", re.compile(r"^<<$"), ["<"])
+
+
+@dataclass(frozen=True)
+class Request:
+    """A checked config, the folder that it runs in by default, and what the user should know of it."""
+
+    config: Config
+    folder: Path
+    notes: list[str]
+
+
+def parse_yaml(text: str | bytes, where: object) -> Any:
+    try:
+        return yaml.load(text, TextLoader)
+    except yaml.MarkedYAMLError as error:
+        line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
+        raise UserError(f"{where}{line} is not valid YAML: {error.problem}.") from None
+    except (yaml.YAMLError, RecursionError):
+        raise UserError(f"{where} is not YAML text. Save it as UTF-8.") from None
+
+
+def read_file(path: Path) -> dict[str, Any]:
+    if path.stat().st_size > LARGEST_CONFIG_BYTES:
+        raise UserError(f"{path} is over the 1 MB limit for a config. A price file goes after --data.")
+    settings = parse_yaml(path.read_bytes(), path)
+    if not isinstance(settings, dict):
+        raise UserError(f"{path} holds no config. Start from `gantune configs fx`; a price file goes after --data.")
+    return settings
+
+
+def apply_changes(settings: dict[str, Any], changes: Changes) -> None:
+    """Set dotted keys, given as a mapping or as `--set` writes them."""
+    for change in changes:
+        if isinstance(changes, Mapping):
+            key, value = change, copy.deepcopy(changes[change])
+        else:
+            key, equals, text = change.partition("=")
+            if not equals:
+                raise UserError(f"--set takes KEY=VALUE, such as search.trials=20, not '{change}'.")
+            # A date format or a decimal comma is no YAML, and needs no quotes here.
+            value = text if text.startswith(("%", ",")) else parse_yaml(text, f"--set {key}")
+        *parents, last = key.strip().split(".")
+        section = settings
+        for parent in parents:
+            if isinstance(section.get(parent), list) and parent == "models":
+                section[parent] = dict.fromkeys(map(str, section[parent]))
+            # Copied, since YAML aliases share one mapping.
+            inner = section.get(parent) or {}
+            if not isinstance(inner, dict):
+                raise UserError(f"Cannot set `{key}`: `{parent}` is a value, not a section.")
+            section[parent] = dict(inner)
+            section = section[parent]
+        section[last] = value
+
+
+def validate(settings: dict[str, Any]) -> Config:
+    try:
+        return Config.model_validate(
+            {key: value for key, value in settings.items() if value is not None or key not in Config.model_fields}
+        )
+    except ValidationError as error:
+        raise explain(error, Config) from None
+
+
+def data_settings(section: dict[str, Any], changes: Changes) -> DataSettings:
+    """For commands that read prices but no config."""
+    settings = {"data": section}
+    apply_changes(settings, changes)
+    if settings.keys() != {"data"}:
+        raise UserError("This command only reads prices, so --set takes only `data.*` keys, such as data.start.")
+    return validate(settings).data
+
+
+def read_config(
+    source: ConfigSource,
+    changes: Changes = (),
+    data: str | os.PathLike[str] | None = None,
+    frame: bool = False,
+) -> Request:
+    """`data` is a path that replaces the config's source, and `frame` says that a DataFrame does."""
+    settings, base, built_in = _find(source)
+    section = settings["data"] = settings.get("data") or {}
+    notes = []
+    if isinstance(section, dict):
+        _resolve_source(section, base)
+        if data is not None or frame:
+            section["source"] = None if frame else os.fspath(data or "")
+            if built_in and [section.pop(key) for key in ("assets", "inputs", "start", "end") if key in section]:
+                notes.append(f"Using all of your data, not the assets and dates of `{source}`.")
+    apply_changes(settings, changes)
+    if isinstance(settings["data"], dict):
+        _resolve_source(settings["data"], Path.cwd())
+    config = validate(settings)
+    suffix = "-data" if frame else "" if data is None else f"-{Path(data).resolve().stem}"
+    return Request(config, Path("runs") / re.sub(r"[^\w=^-]+", "_", config.name + suffix), notes)
+
+
+def _find(source: ConfigSource) -> tuple[dict[str, Any], Path, bool]:
+    if isinstance(source, Mapping):
+        return copy.deepcopy(dict(source)), Path.cwd(), False
+    built_in = built_in_configs()
+    path = built_in.get(str(source), Path(source))
+    if not path.is_file():
+        if path.suffix or len(path.parts) > 1:
+            raise UserError(f"There is no config file at {path}.")
+        raise unknown("config", source, built_in)
+    return {"name": path.stem} | read_file(path), path.parent, str(source) in built_in
+
+
+def _resolve_source(section: dict[str, Any], base: Path) -> None:
+    source = section.get("source")
+    if isinstance(source, str | os.PathLike) and source and source not in BUILT_IN_SOURCES:
+        section["source"] = str((base / Path(source).expanduser()).resolve())

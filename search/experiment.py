@@ -1,0 +1,177 @@
+"""A config checked against the models, the metrics and the data: everything a run needs before Ray starts."""
+
+import hashlib
+from dataclasses import dataclass, field
+from functools import cached_property, lru_cache
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+from pydantic import ValidationError
+
+from ..data.loading import Dataset
+from ..data.problem import Problem
+from ..data.splits import FEWEST_TRAINING_ROWS, Split, TooShort, cut_dates, split_at
+from ..errors import UserError, unknown
+from ..evaluation.registry import Metric, metrics_for
+from ..models.registry import find_model
+from .config import Config, explain
+from .space import Space, build_space
+from .tasks import TASKS, Task, task_of
+
+MOST_DONORS = 32
+MOST_TRIALS = 5_000_000
+
+Stage = Literal["search", "final", "refit"]
+
+
+def resolve(config: Config) -> tuple[Config, dict[str, Space]]:
+    """The config with every default written out, and the space of each searched model."""
+    task = TASKS[config.task]
+    config = config.model_copy(deep=True)
+    try:
+        config.task_options = task.Options.model_validate(config.task_options).model_dump()
+    except ValidationError as error:
+        raise explain(error, task.Options, "task_options") from None
+    if config.data.inputs and not task.reads_other_series:
+        raise UserError(f"Task `{task.name}` reads each asset alone. Remove `data.inputs`.")
+    _resolve_objective(config, task)
+    spaces = {}
+    for label, given in (config.models or {name: {} for name in task.default_models}).items():
+        given = dict(given)
+        name = str(given.pop("model", label))
+        if label.lower() in task.baselines or name in task.baselines:
+            if given or name != label:
+                raise UserError(f"`models.{label}`: the baselines always run, with no settings. Remove or rename it.")
+            continue
+        spaces[label] = build_space(find_model(task.name, name), given, config.search.method == "grid", label)
+    config.models = {label: space.as_config() for label, space in spaces.items()} or {task.incumbent: {}}
+    return config, spaces
+
+
+def _resolve_objective(config: Config, task: type[Task]) -> None:
+    search = config.search
+    search.objective = list(dict.fromkeys(search.objective)) or [task.objective]
+    metrics = metrics_for(task.name)
+    usable = [name for name, metric in metrics.items() if metric.objective]
+    for name in search.objective:
+        if name in metrics and name not in usable:
+            raise UserError(f"`{name}` is reported, but cannot be an objective. Choose from: {', '.join(usable)}.")
+        if name not in usable:
+            raise unknown("objective", name, usable)
+    if search.prune and len(search.objective) > 1:
+        raise UserError("A search with several objectives cannot prune. Remove `search.prune`.")
+    if search.prune is None:
+        search.prune = search.method == "optuna" and len(search.objective) == 1
+
+
+@dataclass(eq=False)
+class Experiment:
+    """`donors` lend their early rows to pooled fits. They stay the same when more assets join a run."""
+
+    config: Config
+    spaces: dict[str, Space]
+    dataset: Dataset
+    splits: dict[str, Split]
+    skipped: dict[str, str]
+    donors: list[str] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        self.donors = self.donors or self.assets[:MOST_DONORS]
+        self.task = task_of(self.config, self.dataset.inputs)
+        self.problems = lru_cache(maxsize=None)(self._problems)
+        self._pools: dict[pd.Timestamp | None, list[Problem]] = {}
+
+    @classmethod
+    def on(cls, config: Config, spaces: dict[str, Space], dataset: Dataset) -> "Experiment":
+        """Split each asset. One that is too short is refused if the config names it, and skipped if not."""
+        task = task_of(config, dataset.inputs)
+        prices, shares = dataset.prices, (config.split.validation, config.split.test)
+        longest_window = max((space.largest("window") for space in spaces.values()), default=0)
+        splits, skipped = {}, dict(dataset.skipped)
+        for asset in dataset.assets:
+            dates = prices.index[prices[asset].notna()]
+            try:
+                cuts = cut_dates(prices.index if task.reads_other_series else dates, *shares)
+                splits[asset] = split_at(dates, *cuts, task.horizon, longest_window)
+            except TooShort as reason:
+                if config.data.assets or len(dataset.assets) == 1:
+                    raise UserError(f"'{asset}' is {reason}. Give it more rows, or change `split`.") from None
+                skipped[asset] = str(reason)
+        if not splits:
+            raise UserError(f"No series can be used. '{asset}' is {skipped[asset]}. Check `split` and the dates.")
+        experiment = cls(config, spaces, dataset, splits, skipped)
+        if experiment.trial_count > MOST_TRIALS:
+            raise UserError(f"This run has {experiment.trial_count:,} trials, over the limit of {MOST_TRIALS:,}.")
+        return experiment
+
+    @property
+    def assets(self) -> list[str]:
+        return list(self.splits)
+
+    @cached_property
+    def baselines(self) -> dict[str, Space]:
+        return {name: Space(find_model(self.task.name, name), {}) for name in self.task.baselines}
+
+    @cached_property
+    def metrics(self) -> dict[str, Metric]:
+        return metrics_for(self.task.name)
+
+    @property
+    def trial_metrics(self) -> list[str]:
+        reported = [name for name, metric in self.metrics.items() if metric.every_trial]
+        return list(dict.fromkeys(reported + self.config.search.objective))
+
+    @property
+    def trial_settings(self) -> list[str]:
+        return sorted({name for space in self.spaces.values() for name in space.axes})
+
+    @property
+    def signs(self) -> list[int]:
+        """For each objective, 1 if lower is better and -1 if higher is."""
+        return [-1 if self.metrics[name].higher_is_better else 1 for name in self.config.search.objective]
+
+    def budget(self, label: str) -> int:
+        return int(self.spaces[label].size) if self.config.search.method == "grid" else self.config.search.trials
+
+    @property
+    def trial_count(self) -> int:
+        return len(self.splits) * sum(map(self.budget, self.spaces))
+
+    def cut(self, asset: str, stage: Stage) -> pd.Timestamp | None:
+        """The date that a stage's fitted rows end before."""
+        return None if stage == "refit" else getattr(self.splits[asset], "test" if stage == "final" else "validation")
+
+    def _problems(self, asset: str, stage: Stage) -> tuple[Problem, Problem | None]:
+        """What a stage fits on and what it scores. The search's problems hold no test row."""
+        prices, cut = self.dataset.prices, self.cut(asset, stage)
+        fitting = self.task.fitting(prices, asset, cut)
+        if cut is None:
+            return fitting, None
+        return fitting, self.task.scoring(prices, asset, cut, self.splits[asset].test if stage == "search" else None)
+
+    @cached_property
+    def _donor_prices(self) -> pd.DataFrame:
+        return self.dataset.prices.dropna(subset=self.donors, how="all")
+
+    def pool(self, asset: str, stage: Stage) -> list[Problem]:
+        """The donors' rows from before this asset's cut date."""
+        prices, cut = self._donor_prices, self.cut(asset, stage)
+        if cut is not None:
+            # Rounding down by up to 6% lets assets with nearly the same cut date share one fit.
+            rows = min(int(prices.index.searchsorted(cut)), len(prices) - 1)
+            dropped_bits = max(0, rows.bit_length() - 5)
+            cut = min(cut, prices.index[rows >> dropped_bits << dropped_bits])
+        if cut not in self._pools:
+            earlier = prices if cut is None else prices[prices.index < cut]
+            ready = [donor for donor in self.donors if earlier[donor].count() >= FEWEST_TRAINING_ROWS]
+            self._pools[cut] = [self.task.fitting(prices, donor, cut) for donor in ready]
+        return self._pools[cut]
+
+    def data_hashes(self) -> dict[str, str]:
+        hashes = {}
+        for name in dict.fromkeys(column for asset in self.assets for column in self.task.columns(asset)):
+            series = self.dataset.prices[name].dropna()
+            content = np.concatenate([series.index.asi8, series.to_numpy().view(np.int64)])
+            hashes[name] = hashlib.sha256(content.tobytes()).hexdigest()[:16]
+        return hashes

@@ -1,0 +1,201 @@
+"""Copying a run folder into MLflow. Each step can be repeated, so a rerun catches up and duplicates nothing."""
+
+import json
+import os
+import re
+import signal
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from mlflow import MlflowClient
+from mlflow.entities import Metric, Param, Run
+
+from .folder import RunFolder
+from .journal import Record
+from .local_store import follow_move, local_artifacts, prepare_store
+from .mirror_process import FINISH, local_uri, without_credentials
+from .model_logging import log_recommended
+from .winners import choose_winner
+
+RUN_TAG, KEY_TAG = "gantune.run_id", "gantune.key"
+STAGES = {"trial": "search", "validation": "validation", "final": "final"}
+STATUSES = {"complete": "FINISHED", "pruned": "KILLED", "failed": "FAILED"}
+SECONDS_BETWEEN_LOOKS, SECONDS_BETWEEN_TRIES = 1.0, 5.0
+
+
+class Mirror:
+    def __init__(self, path: Path) -> None:
+        self.folder = RunFolder(path)
+        self.config, self.info = self.folder.read_config(), self.folder.read_info()
+        uri = os.environ["MLFLOW_TRACKING_URI"]
+        self.local = uri == local_uri(self.folder)
+        if self.local:
+            prepare_store(self.folder)
+            follow_move(self.folder)
+        self.client = MlflowClient(uri)
+        self.experiment = self._experiment(self.config.tracking.experiment or self.config.name)
+        self.runs = {run.data.tags[KEY_TAG]: (run.info.run_id, run.info.status) for run in self._stored_runs()}
+        self.read_so_far = 0
+
+    def _experiment(self, name: str) -> str:
+        if found := self.client.get_experiment_by_name(name):
+            if found.lifecycle_stage == "deleted":
+                self.client.restore_experiment(found.experiment_id)
+            return found.experiment_id
+        location = local_artifacts(self.folder) if self.local else None
+        # The tag opens the UI on its model-training views.
+        return self.client.create_experiment(name, location, {"mlflow.experimentKind": "custom_model_development"})
+
+    def _stored_runs(self) -> Iterator[Run]:
+        token = None
+        while True:
+            ours = f"tags.`{RUN_TAG}` = '{self.info['id']}'"
+            page = self.client.search_runs([self.experiment], ours, page_token=token)
+            yield from page
+            if not (token := page.token):
+                return
+
+    def _run(self, key: str, name: str, tags: dict[str, Any], started: int | None = None) -> tuple[str, bool]:
+        """The id of the MLflow run with this key, and whether it is still to be filled in."""
+        if key not in self.runs:
+            tags = self.config.tracking.tags | tags | {RUN_TAG: self.info["id"], KEY_TAG: key}
+            self.runs[key] = (
+                self.client.create_run(self.experiment, started, tags, name[:250]).info.run_id,
+                "RUNNING",
+            )
+        run_id, status = self.runs[key]
+        return run_id, status == "RUNNING"
+
+    def _end(self, key: str, status: str = "FINISHED", ended: int | None = None) -> None:
+        run_id = self.runs[key][0]
+        self.client.set_terminated(run_id, status, ended)
+        self.runs[key] = run_id, status
+
+    def parent(self, asset: str, model: str) -> str:
+        """Ended at once, so that no way of stopping leaves it running."""
+        key = _study_key(asset, model)
+        run_id, new = self._run(key, f"{asset} {model}", {"asset": asset, "model": model, "stage": "study"})
+        if new:
+            self._end(key)
+        return run_id
+
+    def catch_up(self) -> None:
+        with (self.folder.path / "journal.jsonl").open("rb") as journal:
+            journal.seek(self.read_so_far)
+            for line in journal:
+                if not line.endswith(b"\n"):
+                    return
+                if (record := json.loads(line))["kind"] in STAGES:
+                    self.log(record)
+                self.read_so_far += len(line)
+
+    def log(self, record: Record) -> None:
+        asset, model, kind = record["asset"], record["model"], record["kind"]
+        ended = int(1000 * record["ended"])
+        tags = {"asset": asset, "model": model, "stage": STAGES[kind], "state": record["state"]}
+        tags |= {"mlflow.parentRunId": self.parent(asset, model)} | (
+            {"error": record["error"]} if record["error"] else {}
+        )
+        which = {"trial": f"trial {record['trial']}", "final": f"final {record.get('repeat')}"}.get(kind, kind)
+        started = ended - int(1000 * record.get("wall_seconds", 0))
+        run_id, new = self._run(record["id"], f"{asset} {model} {which}", tags, started)
+        if not new:
+            return
+        given = {
+            name: record[name] for name in ("trial", "seed", "device", "precision") if record.get(name) is not None
+        }
+        params = [Param(name, str(value)) for name, value in (given | record["settings"]).items()]
+        metrics = [
+            Metric(_key(name if name.startswith("loss_") else f"validation_{name}"), value, ended, epoch)
+            for epoch, name, value in record["curves"]
+        ]
+        metrics += [Metric(name, value, ended, 0) for name, value in _numbers(record).items()]
+        self.client.log_batch(run_id, metrics, params)
+        self._end(record["id"], STATUSES[record["state"]], ended)
+
+    def conclude(self) -> None:
+        """Drop runs whose results were replaced, then add the winners, the report and the recommended models."""
+        folder = RunFolder(self.folder.path)
+        info, studies = folder.read_info(), dict[tuple[str, str], list[Record]]()
+        records = [record for record in folder.journal.records.values() if record["kind"] in STAGES]
+        for record in records:
+            studies.setdefault((record["asset"], record["model"]), []).append(record)
+        current = {
+            "report",
+            *(record["id"] for record in records),
+            *(_study_key(*study) for study in studies),
+        }
+        for key in self.runs.keys() - current:
+            self.client.delete_run(self.runs.pop(key)[0])
+        for study, members in studies.items():
+            trials = [record for record in members if record["kind"] == "trial"]
+            if winner := choose_winner(trials, info["objectives"], info["objective_signs"]):
+                best = _numbers(winner) | {"trial": winner["trial"]}
+                moment = int(1000 * max(trial["ended"] for trial in trials))
+                self.client.log_batch(
+                    self.parent(*study),
+                    [Metric(f"best_{name}", value, moment, 0) for name, value in best.items()],
+                )
+        if (folder.path / "report.html").exists():
+            self._log_report()
+        for asset, model in info["recommended"].items():
+            finals = [record for record in studies[asset, model] if record["kind"] == "final"]
+            log_recommended(self.client, self.experiment, self.parent(asset, model), folder, self.config, info, finals)
+
+    def _log_report(self) -> None:
+        run_id, _ = self._run("report", f"{self.config.name} report", {"stage": "report"})
+        self._end("report")
+        for name in ("report.html", "report", "tables", "summary.csv", "results.csv", "config.yaml"):
+            if (path := self.folder.path / name).exists():
+                self.client.log_artifact(run_id, str(path))
+
+
+def _study_key(asset: str, model: str) -> str:
+    return json.dumps([asset, model])
+
+
+def _key(name: str) -> str:
+    return re.sub(r"[^\w\-. ]", "_", name)
+
+
+def _numbers(record: Record) -> dict[str, float]:
+    numbers = {name: record[name] for name in ("epochs", "best_epoch", "steps", "seconds") if name in record}
+    if record["state"] != "failed":
+        numbers |= record.get("scores", {}) | {name: record[name] for name in ("value", "loss") if name in record}
+    return {_key(name): float(value) for name, value in numbers.items()}
+
+
+def main(path: Path) -> None:
+    finishing = threading.Event()
+
+    def listen() -> None:
+        if os.read(sys.stdin.fileno(), len(FINISH)) != FINISH:
+            os._exit(1)
+        finishing.set()
+
+    threading.Thread(target=listen, daemon=True).start()
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    mirror = None
+    while True:
+        last_try = finishing.is_set()
+        try:
+            # After a failure, what the store holds is read again: a call may have arrived though its answer did not.
+            mirror = mirror or Mirror(path)
+            mirror.catch_up()
+            if last_try:
+                return mirror.conclude()
+            finishing.wait(SECONDS_BETWEEN_LOOKS)
+        except Exception as error:
+            if last_try:
+                sys.exit(" ".join(str(without_credentials(f"{type(error).__name__}: {error}")).split())[:400])
+            mirror = None
+            finishing.wait(SECONDS_BETWEEN_TRIES)
+
+
+if __name__ == "__main__":
+    with suppress(KeyboardInterrupt):
+        main(Path(sys.argv[1]))

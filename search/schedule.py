@@ -1,0 +1,102 @@
+"""The queue of jobs, each held back until the shared fits that it needs are done."""
+
+from collections import deque
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from ..models.base import Arrays
+from .folder import RunFolder
+from .jobs import FitJob, Job, Result
+from .journal import Record
+
+MOST_ATTEMPTS = 3
+
+
+@dataclass(frozen=True)
+class Need:
+    """A shared fit, and the fields that identify its record."""
+
+    job: FitJob
+    about: Record
+
+    @property
+    def identity(self) -> tuple[str, ...]:
+        return "fit", self.about["asset"], self.about["model"], self.about["key"]
+
+
+@dataclass(eq=False)
+class Order:
+    """A job in the queue. `about` starts its record, and `on_end` gets that record once it is stored."""
+
+    job: Job
+    about: Record
+    needs: dict[str, Need] = field(default_factory=dict)
+    on_end: Callable[[Record], None] = lambda record: None
+    should_stop: Callable[[Record], bool] = lambda record: False
+    attempts: int = 0
+
+
+class Schedule:
+    """An executor calls `take` for work, `report` with each result, and `lose` when a worker dies."""
+
+    def __init__(self, folder: RunFolder, store: Callable[[Record, Result], Record]) -> None:
+        self.folder, self.store = folder, store
+        self.slots = 1
+        self.ready: deque[Order] = deque()
+        self.spare: deque[Order] = deque()
+        self.waiting: dict[tuple[str, ...], list[Order]] = {}
+        self.running: set[Order] = set()
+
+    @property
+    def finished(self) -> bool:
+        return not (self.ready or self.spare or self.running)
+
+    def submit(self, order: Order, urgent: bool = True) -> None:
+        """Jobs that nothing waits for are not urgent: they fill the slots that would stand idle."""
+        missing = [need for need in order.needs.values() if not self.folder.journal.find(*need.identity)]
+        for need in missing:
+            if need.identity not in self.waiting:
+                self.waiting[need.identity] = []
+                self.ready.appendleft(Order(need.job, need.about))
+        if missing:
+            self.waiting[missing[0].identity].append(order)
+        else:
+            (self.ready if urgent else self.spare).append(order)
+
+    def take(self) -> tuple[Order, dict[str, Arrays]] | None:
+        """The next job and its shared fits, or None if all that is left waits for a running job."""
+        while self.ready or self.spare:
+            order = (self.ready or self.spare).popleft()
+            fits = {name: self.folder.journal.records[need.identity] for name, need in order.needs.items()}
+            failed = [fit for fit in fits.values() if fit["state"] == "failed"]
+            if failed:
+                self._end(order, Result().fail(failed[0]["error"]))
+                continue
+            self.running.add(order)
+            return order, {name: self.folder.read_weights(fit) for name, fit in fits.items()}
+        return None
+
+    def report(self, order: Order, result: Result) -> bool:
+        """Whether the job should go on."""
+        if not result.done:
+            if not order.should_stop(result.record):
+                return True
+            result.record["state"] = "pruned"
+        self.running.discard(order)
+        self._end(order, result)
+        return False
+
+    def lose(self, order: Order, reason: str) -> None:
+        self.running.discard(order)
+        order.attempts += 1
+        if order.attempts < MOST_ATTEMPTS:
+            self.ready.appendleft(order)
+        else:
+            self._end(order, Result().fail(f"its worker was lost {order.attempts} times: {reason}"))
+
+    def _end(self, order: Order, result: Result) -> None:
+        record = self.store(order.about, result)
+        if record["kind"] == "fit":
+            for released in self.waiting.pop(("fit", record["asset"], record["model"], record["key"])):
+                self.submit(released)
+        order.on_end(record)

@@ -1,0 +1,143 @@
+"""The run's tables, made from the journal."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Any
+
+import pandas as pd
+
+from ..evaluation.tables import RunTables
+from ..files import write_csv
+from .config import Config
+from .folder import RunFolder
+from .journal import Record
+from .tasks import TASKS
+from .winners import choose_winner, pareto_front
+
+TRIAL_FRONT = ("asset", "model", "trial", "state", "value")
+TRIAL_BACK = (
+    "epochs",
+    "best_epoch",
+    "steps",
+    "seconds",
+    "wall_seconds",
+    "seed",
+    "device",
+    "precision",
+    "error",
+)
+COUNTS = ("trial", "epochs", "best_epoch", "steps", "seed")
+CURVE_STAGES = {"trial": "search", "final": "final", "fit": "shared"}
+
+
+def _table(rows: list[dict[str, Any]], columns: Sequence[str]) -> pd.DataFrame:
+    table = pd.DataFrame(rows, columns=list(columns))
+    return table.astype({name: "Int64" for name in COUNTS if name in table and table[name].isna().any()})
+
+
+def trial_rows(trials: list[Record], metrics: Sequence[str], settings: Sequence[str]) -> pd.DataFrame:
+    """A failed trial shows no scores. A setting named like another column gets a prefix."""
+    columns = [*TRIAL_FRONT, *metrics, *TRIAL_BACK]
+    names = {name: f"setting_{name}" if name in columns else name for name in settings}
+    rows = []
+    for trial in trials:
+        scores = {"value": float("nan")} if trial["state"] == "failed" else trial["scores"]
+        rows.append(trial | scores | {names[name]: value for name, value in trial["settings"].items() if name in names})
+    return _table(rows, [*columns, *names.values()])
+
+
+def _scored_rows(records: list[Record], front: Sequence[str], back: Sequence[str]) -> pd.DataFrame:
+    metrics = dict.fromkeys(name for record in records for name in record.get("scores", ()))
+    rows = []
+    for record in records:
+        missing = "; ".join(f"{name}: {reason}" for name, reason in record.get("missing", {}).items())
+        renamed = {
+            "seed": record["repeat"],
+            "value": record.get("loss", float("nan")),
+            "missing": missing or None,
+        }
+        rows.append(record | record.get("scores", {}) | renamed)
+    return _table(rows, [*front, *metrics, *back])
+
+
+def curves_table(folder: RunFolder) -> pd.DataFrame:
+    frames = []
+    for record in folder.journal.with_curves():
+        if record["kind"] in CURVE_STAGES and record["curves"] and record.get("stage", "search") == "search":
+            number = record.get("repeat", record.get("trial", 0))
+            label = record.get("key", record["model"])
+            frames.append(((record["asset"], label, CURVE_STAGES[record["kind"]], number), record["curves"]))
+    owners = pd.DataFrame([owner for owner, _ in frames], columns=["asset", "model", "stage", "trial"])
+    points = pd.DataFrame([point for _, curves in frames for point in curves], columns=["epoch", "name", "value"])
+    return owners.loc[owners.index.repeat([len(curves) for _, curves in frames])].reset_index(drop=True).join(points)
+
+
+def _trials_table(trials: list[Record], config: Config, info: dict[str, Any]) -> pd.DataFrame:
+    studies = defaultdict(list)
+    for trial in trials:
+        studies[trial["asset"], trial["model"]].append(trial)
+    ranking = config.search.objective, info["objective_signs"]
+    front = {trial["id"] for study in studies.values() for trial in pareto_front(study, *ranking)}
+    winners = {winner["id"] for study in studies.values() if (winner := choose_winner(study, *ranking))}
+    return trial_rows(trials, info["trial_metrics"], info["trial_settings"]).assign(
+        pareto=pd.Series([trial["id"] in front for trial in trials], dtype=bool),
+        winner=pd.Series([trial["id"] in winners for trial in trials], dtype=bool),
+        settings=pd.Series([trial["settings"] for trial in trials], dtype=object),
+    )
+
+
+def run_tables(folder: RunFolder) -> RunTables:
+    config, info = folder.read_config(), folder.read_info()
+    task = TASKS[config.task]
+    models = {label: space.get("model", label) for label, space in config.models.items()}
+    models |= {name: name for name in task.baselines}
+    place = (
+        {name: index for index, name in enumerate(info["splits"])},
+        {name: index for index, name in enumerate(models)},
+    )
+
+    def records(kind: str) -> list[Record]:
+        return sorted(
+            folder.journal.of_kind(kind),
+            key=lambda record: (
+                place[0][record["asset"]],
+                place[1][record["model"]],
+                record.get("repeat", record["trial"]),
+            ),
+        )
+
+    finals, validated = records("final"), records("validation")
+    generating = defaultdict(list)
+    for record in finals:
+        generating[record["asset"]].append(record)
+    return RunTables(
+        name=config.name,
+        task=task.name,
+        loss=task.loss,
+        incumbent=task.incumbent,
+        baselines=list(task.baselines),
+        models=models,
+        horizon=int(config.task_options.get("horizon", 1)),
+        objectives=config.search.objective,
+        config=config.as_dict(),
+        info=info,
+        prices=folder.read_prices(),
+        trials=_trials_table(records("trial"), config, info),
+        curves=curves_table(folder),
+        validation=_scored_rows(validated, TRIAL_FRONT, ["error"]),
+        validation_losses=folder.read_parts("validation_losses", validated),
+        results=_scored_rows(
+            finals,
+            ["asset", "model", "seed", "state", "loss"],
+            ["trial", "epochs", "seconds", "error", "missing"],
+        ),
+        predictions=folder.read_parts("predictions", finals),
+        trajectories=lambda asset: folder.read_parts("trajectories", generating[asset]),
+    )
+
+
+def write_tables(folder: RunFolder, tables: RunTables) -> None:
+    write_csv(folder.path / "trials.csv", tables.trials.drop(columns="settings"))
+    write_csv(folder.path / "validation.csv", tables.validation)
+    write_csv(folder.path / "results.csv", tables.results)
+    folder.write_parquet(folder.path / "curves.parquet", tables.curves)

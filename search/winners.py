@@ -1,0 +1,39 @@
+"""Choosing the trial of a study that is retrained."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from .journal import Record
+
+
+def _costs(trials: Sequence[Record], objectives: Sequence[str], signs: Sequence[int]) -> np.ndarray:
+    return np.array([[trial["scores"][name] for name in objectives] for trial in trials]) * signs
+
+
+def pareto_front(trials: Sequence[Record], objectives: Sequence[str], signs: Sequence[int]) -> list[Record]:
+    """The complete trials that no other matches on every objective and beats on one, best first."""
+    complete = sorted((trial for trial in trials if trial["state"] == "complete"), key=lambda trial: trial["trial"])
+    if not complete:
+        return []
+    costs = _costs(complete, objectives, signs)
+    front: list[int] = []
+    # In this order a trial can be beaten only by an earlier one.
+    for row in np.lexsort(costs.T[::-1]):
+        if not ((costs[front] <= costs[row]).all(axis=1) & (costs[front] < costs[row]).any(axis=1)).any():
+            front.append(row)
+    return [complete[row] for row in front]
+
+
+def choose_winner(trials: Sequence[Record], objectives: Sequence[str], signs: Sequence[int]) -> Record | None:
+    """The front's trial nearest the ideal point, with each objective scaled to the front's range.
+
+    A tie goes to the better first objective. With one objective this is simply the best complete trial.
+    """
+    front = pareto_front(trials, objectives, signs)
+    if not front:
+        return None
+    costs = _costs(front, objectives, signs)
+    spans = np.ptp(costs, axis=0)
+    scaled = (costs - costs.min(axis=0)) / np.where(spans > 0, spans, 1)
+    return front[int(np.linalg.norm(scaled, axis=1).argmin())]
