@@ -1,6 +1,6 @@
 """Metrics by name. Built-in ones and users' plug-ins register the same way."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from importlib import import_module
 
@@ -61,9 +61,7 @@ def register_metric(
         for task, metrics in _by_task.items():
             metrics.pop(name, None)
             if task in tasks:
-                metrics[name] = (
-                    metric if isinstance(objective, bool) else replace(metric, objective=task in objective)
-                )
+                metrics[name] = metric if isinstance(objective, bool) else replace(metric, objective=task in objective)
         return function
 
     return register
@@ -79,9 +77,9 @@ def metrics_for(task: str) -> dict[str, Metric]:
     return dict(_by_task[task])
 
 
-def score(outcome: Outcome, names: Iterable[str]) -> tuple[dict[str, float], dict[str, str]]:
+def score(outcome: Outcome, names: Iterable[str] | Mapping[str, Metric]) -> tuple[dict[str, float], dict[str, str]]:
     """Each named metric's value, NaN where it is missing, and the reason for each missing one."""
-    metrics = _all_metrics()
+    metrics = names if isinstance(names, Mapping) else _all_metrics()
     values, reasons = {}, {}
     for name in names:
         if name not in metrics:

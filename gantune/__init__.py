@@ -19,24 +19,47 @@ os.environ.setdefault("MLFLOW_MODEL_CATALOG_URI", "")
 if TYPE_CHECKING:
     from .api import Run, load, plan, run
     from .errors import RunIncomplete, UserError
+    from .evaluation.outcome import Outcome
+    from .evaluation.registry import Undefined, register_metric
     from .inspection import describe, evaluate
+    from .models.base import Model, Prediction, setting
+    from .models.registry import register_model
+    from .models.returns import ReturnsModel
 
-__all__ = ["Run", "RunIncomplete", "UserError", "describe", "evaluate", "load", "plan", "run"]
+__all__ = [
+    "Model",
+    "Outcome",
+    "Prediction",
+    "ReturnsModel",
+    "Run",
+    "RunIncomplete",
+    "Undefined",
+    "UserError",
+    "describe",
+    "evaluate",
+    "load",
+    "plan",
+    "register_metric",
+    "register_model",
+    "run",
+    "setting",
+]
 
 _HOMES = {
-    "Run": "api",
-    "RunIncomplete": "errors",
-    "UserError": "errors",
-    "describe": "inspection",
-    "evaluate": "inspection",
-    "load": "api",
-    "plan": "api",
-    "run": "api",
+    "api": ("Run", "load", "plan", "run"),
+    "errors": ("RunIncomplete", "UserError"),
+    "evaluation.outcome": ("Outcome",),
+    "evaluation.registry": ("Undefined", "register_metric"),
+    "inspection": ("describe", "evaluate"),
+    "models.base": ("Model", "Prediction", "setting"),
+    "models.registry": ("register_model",),
+    "models.returns": ("ReturnsModel",),
 }
 
 
 def __getattr__(name: str) -> Any:
     """Import the public names on first use, which keeps `gantune --help` instant."""
-    if name not in _HOMES:
-        raise AttributeError(f"module 'gantune' has no attribute {name!r}")
-    return getattr(import_module(f".{_HOMES[name]}", __name__), name)
+    for home, names in _HOMES.items():
+        if name in names:
+            return getattr(import_module(f".{home}", __name__), name)
+    raise AttributeError(f"module 'gantune' has no attribute {name!r}")

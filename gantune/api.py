@@ -72,8 +72,12 @@ def plan(
     return estimate(experiment)
 
 
-def load(folder: PathLike) -> "Run":
-    """Open a run folder. No stored code is run, and Ray is not started."""
+def load(folder: PathLike, plugins: Sequence[PathLike] | PathLike = ()) -> "Run":
+    """Open a run folder, without Ray. No stored code is run: a plug-in's models need it named in `plugins`."""
+    if plugins:
+        from .search.plugins import load_plugins
+
+        load_plugins([os.fspath(name) for name in ([plugins] if isinstance(plugins, str | os.PathLike) else plugins)])
     return Run(folder)
 
 

@@ -27,6 +27,7 @@ Changes = Annotated[
 Assets = Annotated[list[str] | None, typer.Option("--asset", help="Repeatable. Default: all.")]
 Model = Annotated[str | None, typer.Option(help="Default: each asset's recommended model.")]
 Address = Annotated[str | None, typer.Option(metavar="RAY_ADDRESS", help="Join this Ray cluster.")]
+Plugins = Annotated[list[str] | None, typer.Option("--plugin", metavar="FILE", help="A plug-in that the run used.")]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
 
@@ -143,6 +144,7 @@ def forecast(
     model: Model = None,
     data: Newer = None,
     out: Annotated[Path | None, typer.Option(metavar="FILE", help="Write a .csv or .parquet file.")] = None,
+    plugins: Plugins = None,
     changes: Changes = None,
 ) -> None:
     """Forecast the next period: point, quantiles, VaR and ES."""
@@ -150,7 +152,7 @@ def forecast(
     from .files import write_table
     from .printing import print_forecast
 
-    table = load(folder).forecast(assets, model, data, set=changes or ())
+    table = load(folder, plugins or ()).forecast(assets, model, data, set=changes or ())
     if out:
         write_table(out, table)
     print_forecast(table)
@@ -167,12 +169,13 @@ def simulate(
     seed: int = 0,
     drift: Annotated[bool, typer.Option("--drift", help="Keep the model's fitted mean return.")] = False,
     data: Newer = None,
+    plugins: Plugins = None,
     changes: Changes = None,
 ) -> None:
     """Simulate joint price paths from the last prices on."""
     from .api import load
 
-    load(folder).simulate(
+    load(folder, plugins or ()).simulate(
         assets, model, data, days=days, paths=paths, seed=seed, drift=drift, out=out, set=changes or ()
     )
     print(f"Wrote {paths:,} paths of {days:,} steps for each asset to {out}")
@@ -184,12 +187,15 @@ def refit(
     out: Annotated[Path, typer.Option(metavar="DIR", help="The new folder.")],
     data: Newer = None,
     address: Address = None,
+    plugins: Plugins = None,
     changes: Changes = None,
 ) -> None:
     """Train the winners again on all rows, with no search."""
     from .api import load
 
-    print(f"Refitted models: {load(folder).refit(data, out=out, set=changes or (), address=address).folder}")
+    print(
+        f"Refitted models: {load(folder, plugins or ()).refit(data, out=out, set=changes or (), address=address).folder}"
+    )
 
 
 def main() -> None:

@@ -4,7 +4,7 @@ import json
 import os
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import pandas as pd
 
@@ -14,7 +14,7 @@ from .printing import MOST_ROWS, print_notes, print_table
 from .progress import plain_console
 from .search.config_file import Changes, data_settings
 
-Prices = str | os.PathLike[str] | pd.DataFrame
+Prices: TypeAlias = str | os.PathLike[str] | pd.DataFrame
 
 
 def _read(source: Prices, changes: Changes, positive: bool) -> Dataset:

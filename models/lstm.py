@@ -37,6 +37,9 @@ class PredictorSettings:
 class WindowModel(ReturnsModel):
     """A model that reads a window of standardised returns, and has a predictor for its point forecast."""
 
+    center: float
+    scale: float
+
     def new_predictor(self) -> Predictor:
         s = self.settings
         sizes = (s.window, s.predictor_units, s.predictor_layers, s.bidirectional)

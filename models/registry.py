@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from importlib import import_module
 from typing import Any, TypeVar
 
-from ..errors import unknown
+from ..errors import UserError, unknown
 from .base import Model, Runtime, SharedFit
 
 BUILT_IN_MODULES = {
@@ -40,10 +40,18 @@ def register_model(name: str, *, task: str = "returns", **fixed: Any) -> Callabl
     """A class decorator that makes a model available to configs under `name`."""
 
     def register(cls: ModelType) -> ModelType:
+        if task not in BUILT_IN_MODULES:
+            raise unknown("task", task, BUILT_IN_MODULES)
+        if not _is_built_in(cls) and (taken := models_for(task).get(name)) and _is_built_in(taken.cls):
+            raise UserError(f"The model name '{name}' is built in. Give your model another name.")
         _specs.setdefault(task, {})[name] = ModelSpec(name, cls, fixed)
         return cls
 
     return register
+
+
+def _is_built_in(cls: type) -> bool:
+    return cls.__module__.startswith(f"{__package__}.")
 
 
 def models_for(task: str) -> dict[str, ModelSpec]:

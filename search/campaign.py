@@ -24,6 +24,8 @@ class Orders:
         self.experiment = experiment
         self.config = experiment.config
         self.spaces = experiment.spaces | experiment.baselines
+        # Jobs carry the metrics themselves, so that a worker needs no plug-in of its own.
+        self.trial_metrics = {name: experiment.metrics[name] for name in experiment.trial_metrics}
 
     def seed(self, *identity: object) -> int:
         return derive_seed(self.config.search.seed, *identity)
@@ -40,7 +42,7 @@ class Orders:
             fitting=fitting,
             scored=scored,
             noise_seed=self.seed(asset, label, "validation"),
-            metrics=self.experiment.trial_metrics,
+            metrics=self.trial_metrics,
             objectives=search.objective,
             sign=self.experiment.signs[0],
         )
@@ -53,7 +55,7 @@ class Orders:
         settings = space.defaults | (winner["settings"] if winner else {})
         fitting, scored = experiment.problems(asset, stage)
         final = stage != "search"
-        metrics = list(experiment.metrics) if final else experiment.trial_metrics
+        metrics = experiment.metrics if final else self.trial_metrics
         levels, generate = self.config.risk.levels, final and repeat == 0
         job = RetrainJob(
             seed=winner["seed"] if winner and not final else self.seed(asset, label, "final", repeat),
@@ -61,7 +63,7 @@ class Orders:
             settings=settings,
             epochs=winner["best_epoch"] if winner else 0,
             fitting=fitting,
-            scoring=scored and Scoring(scored, experiment.task.loss, metrics, levels, final, generate),
+            scoring=Scoring(scored, experiment.task.loss, metrics, levels, final, generate) if scored else None,
             keep_weights=final,
         )
         about = {

@@ -108,6 +108,9 @@ class Config(Section):
     name: str = Field("run", min_length=1, max_length=200, description="Names the run folder and experiment.")
     task: Literal["returns", "levels", "volatility"] = Field("returns", description="What is forecast.")
     task_options: dict[str, Any] = Field(default_factory=dict, description="The task's own settings.")
+    plugins: Annotated[list[str], BeforeValidator(_as_list)] = Field(
+        default_factory=list, description="Your own Python files, relative to the config, or modules."
+    )
     data: DataSettings = Field(default_factory=DataSettings.model_construct)
     split: SplitSettings = Field(default_factory=SplitSettings.model_construct)
     models: dict[str, dict[str, Any]] = Field(

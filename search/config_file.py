@@ -132,7 +132,9 @@ def read_config(
             section["source"] = None if frame else os.fspath(data or "")
             if built_in and [section.pop(key) for key in ("assets", "inputs", "start", "end") if key in section]:
                 notes.append(f"Using all of your data, not the assets and dates of `{source}`.")
+    _resolve_plugins(settings, base)
     apply_changes(settings, changes)
+    _resolve_plugins(settings, Path.cwd())
     if isinstance(settings["data"], dict):
         _resolve_source(settings["data"], Path.cwd())
     config = validate(settings)
@@ -150,6 +152,16 @@ def _find(source: ConfigSource) -> tuple[dict[str, Any], Path, bool]:
             raise UserError(f"There is no config file at {path}.")
         raise unknown("config", source, built_in)
     return {"name": path.stem} | read_file(path), path.parent, str(source) in built_in
+
+
+def _resolve_plugins(settings: dict[str, Any], base: Path) -> None:
+    plugins = settings.get("plugins") or []
+    settings["plugins"] = [
+        str((base / Path(name).expanduser()).resolve())
+        if isinstance(name, str | Path) and str(name).endswith(".py")
+        else name
+        for name in (plugins if isinstance(plugins, list | tuple) else [plugins])
+    ]
 
 
 def _resolve_source(section: dict[str, Any], base: Path) -> None:

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from ..data.problem import Problem
-from ..evaluation.registry import score
+from ..evaluation.registry import Metric, score
 from ..models.base import Arrays, Curves, FitFailed, Model, Runtime, SharedFit
 from ..models.hardware import prepare_runtime
 from ..models.registry import ModelSpec
@@ -121,7 +121,7 @@ class TrialJob(ModelJob):
 
     scored: Problem
     noise_seed: int
-    metrics: list[str]
+    metrics: dict[str, Metric]
     objectives: list[str]
     sign: int  # 1 if lower is better on the first objective, and -1 if higher is
 
@@ -149,13 +149,13 @@ class TrialJob(ModelJob):
         prediction = model.predict(self.scored, self.scored.origins, self.noise_seed, precise=False)
         outcome = outcome_of(prediction, self.fitting, self.scored)
         check_spread(outcome)
-        scores, missing = score(outcome, self.objectives)
+        scores, missing = score(outcome, {name: self.metrics[name] for name in self.objectives})
         for name, reason in missing.items():
             raise FitFailed(f"the objective {name} cannot be computed: {reason}")
         record, value = result.record, scores[self.objectives[0]]
         result.curves += [(epoch, name, number) for name, number in scores.items()]
         if "value" not in record or self.sign * value < self.sign * record["value"]:
-            others = [name for name in self.metrics if name not in scores]
+            others = {name: metric for name, metric in self.metrics.items() if name not in scores}
             record |= {"value": value, "best_epoch": epoch, "scores": score(outcome, others)[0] | scores}
         record["progress"].append((epoch, record["value"]))
 

@@ -2,6 +2,7 @@
 
 import os
 from pathlib import Path
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -14,7 +15,7 @@ from ..errors import UserError, listing
 from .config import Config
 from .config_file import Changes, data_settings
 
-PriceSource = str | os.PathLike[str] | pd.DataFrame
+PriceSource: TypeAlias = str | os.PathLike[str] | pd.DataFrame
 LONGEST_BRIDGED_GAP = 3  # missing rows, as over a holiday
 FEWEST_COMPARED_CHANGES = 10
 LOWEST_AGREEMENT = 0.2

@@ -8,11 +8,13 @@ from ..errors import listing
 from .config import Config
 from .experiment import Experiment, resolve
 from .folder import RunFolder
+from .plugins import load_plugins
 from .tasks import TASKS
 
 
 def prepare(config: Config, frame: pd.DataFrame | None, folder: RunFolder | None = None) -> Experiment:
     """Check the config, then the data. Nothing is started or stored."""
+    load_plugins(config.plugins)
     config, spaces = resolve(config)
     positive = TASKS[config.task].needs_positive_values
     if folder and config.data.source == "yahoo" and folder.journal.records:

@@ -29,9 +29,11 @@ def refit(
         raise UserError("A refit goes in a new folder, so that the run's test results stay. Choose another --out.")
     check_is_free(out)
     models = TrainedModels(source)
+    winners = [record for record in source.journal.of_kind("final") if record["state"] == "complete"]
+    for record in winners:
+        models.check_is_known(record)
     experiment = _experiment(models, models.prices(list(models.finals), newer, changes))
     progress.note(experiment.dataset.summary)
-    winners = [record for record in source.journal.of_kind("final") if record["state"] == "complete"]
     with out.locked():
         begin(out, experiment, refit_of=[models.info["id"], len(source.journal.records)], budgets={})
         with working(out, experiment, progress) as schedule:

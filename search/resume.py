@@ -18,6 +18,7 @@ from .config import Config
 from .experiment import Experiment
 from .folder import FORMAT_VERSION, LOCK_NAME, RunFolder
 from .mirror_process import without_credentials
+from .plugins import code_hashes
 
 PACKAGES = ("ray", "optuna", "mlflow", "torch", "numpy", "pandas", "scipy", "arch")
 # Stored results would be wrong under another value of any of these.
@@ -100,14 +101,24 @@ def _changes(stored: dict[str, Any], before: Config, experiment: Experiment, red
         yield f"the data of {listing(changed)} has changed. Choose another --out, or use `gantune refit`."
     if moved := [asset for asset, split in stored["splits"].items() if experiment.splits[asset].as_text() != split]:
         yield f"the `split` of {listing(moved)} has changed. {afresh}"
+    code = _plugin_code(experiment)
+    for name, digest in stored["plugin_code"]["metrics"].items():
+        if code["metrics"].get(name) != digest:
+            yield f"the plug-in code of the metric `{name}` has changed. {afresh}"
     for label, space in old["models"].items():
         if label in redo or label in experiment.baselines:
             continue
         if label not in new["models"]:
             yield f"the model `{label}` is no longer in it. Put it back, or delete its results with --redo {label}."
+        if stored["plugin_code"]["models"].get(label) != code["models"].get(label):
+            yield f"the plug-in code of `{label}` has changed. Start it afresh with --redo {label}."
         for name, was in space.items():
             if was != (now := new["models"][label].get(name)):
                 yield f"`models.{label}.{name}` was {was} and is now {now}. Start it afresh with --redo {label}."
+
+
+def _plugin_code(experiment: Experiment) -> dict[str, dict[str, str]]:
+    return code_hashes({label: space.spec for label, space in experiment.spaces.items()}, experiment.metrics)
 
 
 def _at(config: dict[str, Any], key: str) -> Any:
@@ -139,6 +150,7 @@ def _description(experiment: Experiment) -> dict[str, Any]:
         "donors": experiment.donors,
         "data_hashes": experiment.data_hashes(),
         "budgets": {label: experiment.budget(label) for label in experiment.spaces},
+        "plugin_code": _plugin_code(experiment),
         "objectives": config.search.objective,
         "objective_signs": experiment.signs,
         "trial_metrics": experiment.trial_metrics,

@@ -10,7 +10,7 @@ from ..data.calendar import future_dates
 from ..data.problem import Problem
 from ..evaluation.losses import daily_loss
 from ..evaluation.outcome import Outcome
-from ..evaluation.registry import score
+from ..evaluation.registry import Metric, score
 from ..evaluation.risk import distribution_columns, pit, risk_scores
 from ..models.base import Arrays, FitFailed, Model, Prediction
 from ..models.returns import ReturnsModel
@@ -55,7 +55,7 @@ class Scoring:
 
     problem: Problem
     loss: str
-    metrics: list[str]
+    metrics: dict[str, Metric]
     levels: list[float]
     test: bool
     generate: bool

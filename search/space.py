@@ -108,7 +108,8 @@ def _adapter(settings: type, name: str) -> TypeAdapter[Any]:
     field = next(field for field in dataclasses.fields(settings) if field.name == name)
     annotation = get_type_hints(settings)[name]
     finite: dict[str, Any] = {"allow_inf_nan": False} if annotation is float else {}
-    return TypeAdapter(Annotated[annotation, Field(**field.metadata, **finite)])
+    bounded: Any = Annotated[annotation, Field(**field.metadata, **finite)]
+    return TypeAdapter(bounded)
 
 
 def _checked_axis(axis: Any, adapter: TypeAdapter[Any], path: str, grid: bool) -> Any:

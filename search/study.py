@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import optuna
 from optuna.distributions import BaseDistribution, CategoricalDistribution, FloatDistribution, IntDistribution
+from optuna.study import StudyDirection
 from optuna.trial import TrialState
 
 from .config import SearchSettings
@@ -50,7 +51,7 @@ class Study:
         pruner = optuna.pruners.MedianPruner(
             n_startup_trials=int(np.clip(budget // 4, 1, 5)), n_warmup_steps=search.epochs // 3
         )
-        directions = ["minimize" if sign > 0 else "maximize" for sign in signs]
+        directions = [StudyDirection.MINIMIZE if sign > 0 else StudyDirection.MAXIMIZE for sign in signs]
         self.optuna = optuna.create_study(
             directions=directions, pruner=pruner, sampler=optuna.samplers.RandomSampler(0)
         )

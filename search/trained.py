@@ -8,9 +8,9 @@ import pandas as pd
 
 from ..data.outliers import recent_suspect
 from ..data.problem import Problem
-from ..errors import UserError, unknown
+from ..errors import UserError, listing, unknown
 from ..models.base import Model, Runtime
-from ..models.registry import find_model
+from ..models.registry import find_model, models_for
 from .config_file import Changes
 from .folder import RunFolder
 from .journal import Record
@@ -51,7 +51,15 @@ class TrainedModels:
                 raise UserError(f"`{name}` failed for '{asset}': {records[0]['error']}. Choose another --model.")
         return chosen
 
+    def check_is_known(self, record: Record) -> None:
+        if record["name"] not in models_for(self.task.name):
+            raise UserError(
+                f"`{record['model']}` comes from a plug-in, and opening a run never imports one. If you trust it, "
+                f"name it with --plugin, or `plugins=` in Python. The run used: {listing(self.config.plugins)}."
+            )
+
     def restore(self, record: Record) -> Model:
+        self.check_is_known(record)
         model = find_model(self.task.name, record["name"]).build(record["settings"], Runtime(seed=record["seed"]))
         model.restore(self.folder.read_weights(record))
         return model

@@ -12,6 +12,7 @@ from ray.tune.search import Searcher
 
 from ..cluster.capacity import Capacity
 from .jobs import Slot
+from .plugins import send_plugins_by_value
 from .schedule import Order, Schedule
 
 TUNE_ENVIRONMENT = {
@@ -106,6 +107,7 @@ class Pruning(FIFOScheduler):
 
 def run_on_tune(schedule: Schedule, capacity: Capacity, slot: Slot, on_growth: Callable[[], None]) -> None:
     os.environ.update(TUNE_ENVIRONMENT, TUNE_MAX_PENDING_TRIALS_PG="10000")
+    send_plugins_by_value()
     dispatch = Dispatch(schedule, capacity, slot, on_growth)
     with tempfile.TemporaryDirectory(prefix="gantune-tune-") as storage:
         tune.Tuner(
