@@ -25,7 +25,7 @@ def aparch_parameters(returns: np.ndarray) -> tuple[float, float]:
 def _fit(unit_returns: bytes) -> tuple[float, float]:
     from arch import arch_model
 
-    model = arch_model(np.frombuffer(unit_returns).copy(), vol="APARCH", p=1, o=1, q=1, rescale=False)
+    model = arch_model(np.frombuffer(unit_returns).copy(), vol="aparch", p=1, o=1, q=1, rescale=False)
     with warnings.catch_warnings(), np.errstate(all="ignore"):
         warnings.simplefilter("ignore")
         fit = model.fit(disp="off", show_warning=False)

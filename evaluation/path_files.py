@@ -63,8 +63,8 @@ def _read_table(path: Path) -> pd.DataFrame:
 def _is_header(cells: list[str]) -> bool:
     """Words are a header, and so are paths numbered 0, 1, 2... A first cell may be a row's date."""
     numbers = pd.to_numeric(pd.Series(cells), errors="coerce").to_numpy(dtype=float)
-    if len(cells) == 1:
-        return bool(np.isnan(numbers[0])) or cells[0].strip() == "0"
+    if len(cells) < 2:
+        return bool(np.isnan(numbers).all()) or cells == ["0"]
     named_first = np.isnan(numbers[0]) and not cells[0][:1].isdigit()
     numbered = all(cell.strip().isdigit() for cell in cells) and (np.diff(numbers) == 1).all()
     return bool(named_first or numbered or np.isnan(numbers[1:]).any())

@@ -78,7 +78,7 @@ def _pooled_backtests(predictions: pd.DataFrame, levels: list[float]) -> dict[st
     first_day = ~predictions.duplicated(["asset", "seed"]).to_numpy()
     day = pd.factorize(predictions["date"])[0]
     seeds = first_day.sum() / predictions["asset"].nunique()
-    scores = {}
+    scores: dict[str, float] = {}
     for level in levels:
         name = level_name(level)
         breached = (predictions["actual"] < predictions[f"var_{name}"]).to_numpy()

@@ -61,7 +61,7 @@ def risk_scores(outcome: Outcome, levels: Sequence[float]) -> dict[str, float]:
         return {}
     generated = outcome.draws if outcome.trajectories is None else outcome.trajectories
     generated = np.sort(generated, axis=None)[None]
-    scores = {}
+    scores: dict[str, float] = {}
     for level in levels:
         name = level_name(level)
         breached = outcome.actual < var_and_es(outcome.draws, level)[0]

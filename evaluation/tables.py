@@ -20,7 +20,8 @@ class RunTables:
         horizon: how many rows ahead a target reaches.
         objectives: what the search optimised.
         config: the full config.
-        info: `run.json`: id, state, splits, summary, skipped, suspects, versions, git_commit, seconds.
+        info: `run.json`: id, state, splits, objective_signs, summary, skipped, suspects, versions,
+            git_commit and seconds.
         prices: a column for each series, NaN where it has no observation.
         trials: a row for each trial, with `pareto`, `winner`, `wall_seconds` and a dict of `settings`.
         curves: asset, model, stage, trial, epoch, name, value.

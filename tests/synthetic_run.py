@@ -12,6 +12,7 @@ from gantune.evaluation.tables import RunTables
 
 LEVELS = [0.95, 0.975, 0.99]
 TASKS = {"returns": ("crps", "fhs"), "levels": ("mse", "last-value"), "volatility": ("qlike", "har")}
+AWKWARD_NAMES = ["EURUSD=X", "^GSPC", "BRK/B", "../x", "$A$", "=1+1", "<b>", "金"]
 NORMAL_QUANTILES = norm.ppf((np.arange(200) + 0.5) / 200)
 
 
@@ -36,7 +37,7 @@ def bare_run(assets, models, baselines, task="returns", **tables):
         "horizon": 1,
         "objectives": [loss],
         "config": {"task": task, "risk": {"levels": LEVELS}},
-        "info": {"id": "0", "state": "complete", "splits": dict.fromkeys(assets, split)},
+        "info": {"state": "complete", "objective_signs": [1], "splits": dict.fromkeys(assets, split)},
         "trajectories": lambda asset: pd.DataFrame(),
     }
     labels = {model: model for model in [*models, *baselines]}
@@ -105,8 +106,7 @@ def _study(key, loss, level, rng):
             row |= {"state": "failed", "value": np.nan, "error": f"collapsed at epoch {rng.integers(9)}"}
         trials.append(row | {"settings": settings})
         curves += [
-            key
-            | {"stage": "search", "trial": trial, "epoch": e, "name": loss, "value": value * (1 + 0.4 / e)}
+            key | {"stage": "search", "trial": trial, "epoch": e, "name": loss, "value": value * (1 + 0.4 / e)}
             for e in (4, 8, 12)
         ]
     best = min(row["value"] for row in trials if row["state"] == "complete")
@@ -143,12 +143,8 @@ def synthetic_run(assets=("EUR", "JPY"), models=None, task="returns", days=600, 
             outcome = _outcome(task, actual[validation], truth[validation], error, rng, 1)
             losses = daily_loss(loss, outcome)
             scores = score(outcome, ["tail"])[0]
-            rows["validation"].append(
-                key | {"state": "complete", "error": None, "value": losses.mean()} | scores
-            )
-            frames["validation_losses"].append(
-                pd.DataFrame(key | {"date": dates[validation], "loss": losses})
-            )
+            rows["validation"].append(key | {"state": "complete", "error": None, "value": losses.mean()} | scores)
+            frames["validation_losses"].append(pd.DataFrame(key | {"date": dates[validation], "loss": losses}))
             if model in searched:
                 trials, curves = _study(key, loss, losses.mean(), rng)
                 rows["trials"] += trials
@@ -175,13 +171,9 @@ def synthetic_run(assets=("EUR", "JPY"), models=None, task="returns", days=600, 
         [incumbent, "garch"],
         task,
         prices=pd.DataFrame(np.exp(returns.cumsum(axis=1)).T, dates, list(assets)),
-        trajectories=lambda asset: pd.concat(
-            [pd.DataFrame(), *(_long_paths(*own) for own in generated[asset])]
-        ),
+        trajectories=lambda asset: pd.concat([pd.DataFrame(), *(_long_paths(*own) for own in generated[asset])]),
         **{name: pd.DataFrame(own) for name, own in rows.items()},
         **{name: pd.concat(own, ignore_index=True) for name, own in frames.items()},
     )
-    run.info["splits"] = {
-        asset: {part: dates[at].isoformat() for part, at in cuts.items()} for asset in assets
-    }
+    run.info["splits"] = {asset: {part: dates[at].isoformat() for part, at in cuts.items()} for asset in assets}
     return run

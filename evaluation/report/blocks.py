@@ -32,7 +32,7 @@ def decimals(places: int) -> Format:
 
 
 def percent(value: float) -> str:
-    return f"{value:.1%}"
+    return f"{value:.2%}"
 
 
 def change(share: float) -> str:
@@ -67,6 +67,7 @@ def number(value: Any, format: Format) -> str:
 class Cell:
     """A table's value, with what a bare value lacks. `text` replaces the formatted value, except in CSV.
 
+    `mark` follows the value, and `star` marks a recommended model.
     `interval` draws (low, middle, high), each from -1 to 1, around a zero line. `bar` is from 0 to 1.
     """
 
@@ -76,6 +77,7 @@ class Cell:
     hint: str = ""
     link: str = ""
     mark: str = ""
+    star: bool = False
     interval: tuple[float, float, float] | None = None
     bar: float | None = None
 

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 MOST_POINTS = 1400
 SECONDS_A_DAY = 86_400
+BAND_LABEL = "95% of its paths"
 
 Colour = Literal["real", "model", "second", "third", "alert", "guide"]
 
@@ -79,7 +80,7 @@ class Chart:
 
 def band_layers(x: ArrayLike, band: np.ndarray, label: str) -> list[Layer]:
     """The layers for the rows low, median and high of a band."""
-    return [Layer("band", x, band[0], "95% of its paths", high=band[2]), Layer("line", x, band[1], label)]
+    return [Layer("line", x, band[1], label), Layer("band", x, band[0], BAND_LABEL, high=band[2])]
 
 
 def _days(dates: Any) -> np.ndarray:
@@ -112,7 +113,5 @@ def _short(values: np.ndarray, axis: Axis) -> list:
     factor = 10.0 ** np.clip(places, 0, 100)
     rounded = np.round(shown * factor) / factor
     short = np.full(values.shape, None)
-    short[drawable] = (
-        rounded.astype(int) if (rounded % 1 == 0).all() and abs(rounded).max() < 1e15 else rounded
-    )
+    short[drawable] = rounded.astype(int) if (rounded % 1 == 0).all() and abs(rounded).max() < 1e15 else rounded
     return short.tolist()

@@ -60,9 +60,7 @@ def history(asset: AssetView) -> Section:
         "validation": changes[(changes.index >= splits["validation"]) & (changes.index < splits["test"])],
         "test": changes[changes.index >= splits["test"]],
     }
-    start, validation, test, end = (
-        f"{splits[part]:%Y-%m-%d}" for part in ("start", "validation", "test", "end")
-    )
+    start, validation, test, end = (f"{splits[part]:%Y-%m-%d}" for part in ("start", "validation", "test", "end"))
     level = "value" if asset.tables.task == "levels" else "price"
     return Section(
         "History",

@@ -57,12 +57,10 @@ def latex_table(table: Table) -> str:
     body = []
     for row in table.cells():
         texts = [
-            latex_text(f"{column.show(cell)}{cell.mark}")
+            latex_text(f"{column.show(cell)}{cell.mark}{' ★' * cell.star}")
             for column, cell in zip(table.columns, row, strict=True)
         ]
-        body.append(
-            line([rf"\textbf{{{t}}}" if c.tone == "best" else t for t, c in zip(texts, row, strict=True)])
-        )
+        body.append(line([rf"\textbf{{{t}}}" if c.tone == "best" else t for t, c in zip(texts, row, strict=True)]))
     alignment = "".join("l" if column.format is None else "r" for column in table.columns)
     lines = [
         PREAMBLE,

@@ -8,7 +8,7 @@ import pandas as pd
 from ..facts import against_band, band, stylized_facts
 from ..memory import autocorrelations, leverage_curves, usable_lags
 from .blocks import Cell, Column, Format, Table, decimals, digits, number, text_column
-from .charts import Axis, Chart, Layer, band_layers
+from .charts import BAND_LABEL, Axis, Chart, Layer, band_layers
 
 Paths = dict[str, np.ndarray]
 Scaler = tuple[float, float]
@@ -120,8 +120,8 @@ def tail_chart(real: np.ndarray, paths: Paths, scaler: Scaler, sign: int) -> Cha
     by_model = {}
     for model, own in paths.items():
         low, median, high = band(sizes(own))
-        outline = Layer("area", np.r_[low, high[::-1]], np.r_[shares, shares[::-1]], "95% of its paths")
-        by_model[model] = [outline, Layer("line", median, shares, model)]
+        outline = Layer("area", np.r_[low, high[::-1]], np.r_[shares, shares[::-1]], BAND_LABEL)
+        by_model[model] = [Layer("line", median, shares, model), outline]
     moves = "gain" if sign > 0 else "loss"
     return Chart(
         f"The tail of {'gains' if sign > 0 else 'losses'}",

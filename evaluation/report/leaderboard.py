@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from ..verdicts import gap_in_words, in_words
-from .blocks import Cell, Column, Note, Section, Table, Tone, change, digits, p_value, text_column
+from .blocks import Cell, Column, Note, Section, Table, Tone, change, digits, p_value, percent, text_column
 from .charts import Axis, Chart, Layer
 from .views import AssetView, metric_title
 
@@ -39,11 +39,15 @@ def against_reference(table: pd.DataFrame) -> tuple[list[Column], list[list[Any]
     for gap, margin, raw, adjusted in zip(gaps, margins, table["p_value"], table["p_holm"], strict=True):
         low, middle, high = np.clip(np.array([gap - margin, gap, gap + margin]) / reach, -1, 1)
         drawn = Cell(text="", interval=(low, middle, high) if np.isfinite(margin) else None)
-        cells.append([gap, margin, drawn, raw, adjusted])
+        if abs(gap) > reach:
+            drawn = Cell(text="off the scale", tone="muted")
+        shown = [Cell(gap), Cell(margin), drawn, Cell(raw), Cell(adjusted)]
+        is_reference = gap == 0 and np.isnan(raw)
+        cells.append([Cell(cell.value, "") for cell in shown] if is_reference else shown)
     group = "against the reference"
     return [
         Column("difference", change, group, "In mean test loss. Negative is better."),
-        Column("± 95%", lambda share: f"{share:.2%}", group, "The margin, before Holm's correction."),
+        Column("± 95%", percent, group, "The margin, before Holm's correction."),
         text_column("", group=group),
         Column("p", p_value, group, "Diebold-Mariano, two-sided."),
         Column("Holm p", p_value, group, "After correcting for all comparisons. The verdict rests on this."),
@@ -56,16 +60,12 @@ def leaderboard(asset: AssetView) -> Section:
     columns, gaps = against_reference(table)
     ranking = [
         [
-            _name(row),
+            name_cell(row),
             verdict_cell(row),
             row["loss"],
-            row["loss_spread"],
+            row["loss_spread"] / (row["loss"] or np.nan),
             *gap,
-            ""
-            if row["state"] != "complete"
-            else "in"
-            if row["in_confidence_set"]
-            else Cell("out", tone="muted"),
+            "" if row["state"] != "complete" else "in" if row["in_confidence_set"] else Cell("out", tone="muted"),
             row["validation_loss"],
         ]
         for row, gap in zip(table.to_dict("records"), gaps, strict=True)
@@ -74,7 +74,7 @@ def leaderboard(asset: AssetView) -> Section:
         text_column("model"),
         text_column("verdict"),
         Column(f"test {loss}", hint="The mean over seeds. Lower is better."),
-        Column("± seeds", digits(2), hint="The standard deviation over seeds."),
+        Column("± seeds", percent, hint="The standard deviation over seeds, as a share of the mean."),
         *columns,
         text_column("confidence set", "The models that cannot be ruled out as the best, at 95%."),
         Column(f"validation {loss}", hint="The ground for the recommendation."),
@@ -97,10 +97,8 @@ def leaderboard(asset: AssetView) -> Section:
     )
 
 
-def _name(row: Mapping[Any, Any]) -> Cell:
-    return Cell(
-        row["model"], mark=" ★" * (row["recommended"] is True) + " (baseline)" * (row["baseline"] is True)
-    )
+def name_cell(row: Mapping[Any, Any]) -> Cell:
+    return Cell(row["model"], mark=" (baseline)" if row["baseline"] else "", star=row.get("recommended", False))
 
 
 def _in_a_sentence(asset: AssetView) -> str:
@@ -129,12 +127,10 @@ def _failures(asset: AssetView) -> list[Note]:
 def _other_scores(asset: AssetView, table: pd.DataFrame) -> Table:
     table = table[table["state"] == "complete"]
     names = dict.fromkeys([*SHOWN_SCORES[asset.tables.task], *asset.tables.objectives])
-    shown = [
-        name for name in names if name in table and name != asset.tables.loss and table[name].notna().any()
-    ]
+    shown = [name for name in names if name in table and name != asset.tables.loss and table[name].notna().any()]
     reasons = asset.results.dropna(subset="missing").groupby("model")["missing"].first()
     rows = [
-        [_name(row), *(Cell(row[n], hint=reasons.get(row["model"], "") * pd.isna(row[n])) for n in shown)]
+        [name_cell(row), *(Cell(row[n], hint=reasons.get(row["model"], "") * pd.isna(row[n])) for n in shown)]
         for row in table.to_dict("records")
     ]
     formats = {"ks_p": p_value, "r2": "{:z.3f}".format, "ks": digits(3), "ks_point": digits(3)}

@@ -23,15 +23,26 @@ from .blocks import (
     p_value,
     text_column,
 )
-from .leaderboard import VERDICT_TONES, against_reference, verdict_cell
+from .glossary import LOSSES, MODELS
+from .leaderboard import VERDICT_TONES, against_reference, name_cell, verdict_cell
 from .views import RunView, metric_title
 
 VERDICT_SIGNS = {"better": "▼ ", "worse": "▲ "}
 
 
+def _meaning(run: RunView, label: str) -> str:
+    model = run.tables.models[label]
+    return MODELS.get(model, "") if model == label else f"a variant of {model}"
+
+
 def model_columns(run: RunView, **column: Any) -> list[Column]:
     return [
-        Column(model, group="searched models" if model in run.searched else "baselines", **column)
+        Column(
+            model,
+            group="searched models" if model in run.searched else "baselines",
+            hint=_meaning(run, model),
+            **column,
+        )
         for model in run.models
     ]
 
@@ -64,33 +75,32 @@ def matrix(run: RunView) -> Table:
     ]
     if len(rows) > 1:
         by_model = {row["model"]: row for row in run.pooled.to_dict("records")}
-        rows.append(
-            [Cell("All assets", link="#over-all-assets"), *(_matrix_cell(by_model[m]) for m in run.models)]
-        )
+        over_all = Cell("All assets", tone="best", link="#over-all-assets")
+        rows.insert(0, [over_all, *(_matrix_cell(by_model[model]) for model in run.models)])
     return Table(
         f"Test {run.loss_name} against each asset's best baseline",
         [text_column("asset"), *model_columns(run, format=change)],
         rows,
-        "Negative is better. ▼ is better and ▲ worse beyond chance; the rest are inconclusive. "
-        "The reference is the baseline that was best on validation, and ★ the recommended model.",
-        file="verdicts",
+        f"{LOSSES[run.tables.loss]} Negative is better: ▼ is better and ▲ worse beyond chance, and the rest "
+        "are inconclusive. The reference is the baseline that was best on validation. ★ is recommended.",
+        file="loss-against-reference",
     )
 
 
 def _matrix_cell(row: Mapping[Any, Any]) -> Cell:
-    state, mark = row.get("state", "complete"), " ★" if row.get("recommended") else ""
+    state, star = row.get("state", "complete"), row.get("recommended", False)
     if state != "complete":
         hint = row["error"] if pd.notna(row["error"]) else ""
         return Cell(text=state, tone="warn" if state == "failed" else "muted", hint=hint)
     gap = row.get("relative_loss", np.nan) - 1
     if pd.isna(row.get("verdict")):
-        return Cell(gap, "reference" if gap == 0 else None, "muted", mark=mark)
+        return Cell(gap, "reference" if gap == 0 else None, "muted", star=star)
     return Cell(
         gap,
         VERDICT_SIGNS.get(row["verdict"], "") + number(gap, change),
         VERDICT_TONES[row["verdict"]],
         hint=f"{row['verdict']}; p after Holm: {number(row['p_holm'], p_value)}",
-        mark=mark,
+        star=star,
     )
 
 
@@ -102,20 +112,19 @@ def over_assets(run: RunView) -> Section:
         own = run.summary[run.summary["model"] == row["model"]]
         counts = [(own["verdict"] == verdict).sum() for verdict in ("better", "worse")]
         counts += [own["in_confidence_set"].sum(), own["recommended"].sum(), row["assets"]]
-        name = Cell(row["model"], mark=" (baseline)" if row["baseline"] else "")
-        rows.append([name, verdict_cell(row), *gap, *counts])
+        rows.append([name_cell(row), verdict_cell(row), *gap, *counts])
     counts_of = ("better", "worse", "in confidence set", "recommended", "scored")
     columns += [Column(title, "{:.0f}".format, "number of assets") for title in counts_of]
     return Section(
         "Over all assets",
-        f"Small edges need many assets to show. Each asset's daily {run.loss_name} is taken as a share of "
-        "its reference's, then added up by date, so assets that move together do not count as separate proof.",
+        f"A small edge needs many assets to show. Each asset's daily {run.loss_name} counts as a share of "
+        "its reference's. These are added up by date, so assets that move together are not separate proof.",
         [
             Table(
                 "Pooled verdicts",
                 [text_column("model"), text_column("verdict"), *columns],
                 rows,
-                file="pooled",
+                file="pooled-verdicts",
             )
         ]
         if len(run.tables.assets) > 1
@@ -172,13 +181,12 @@ def about(run: RunView) -> Section:
     settings = [
         [
             key,
-            yaml.safe_dump(value, default_flow_style=True, allow_unicode=True, sort_keys=False).removesuffix(
-                "...\n"
-            ),
+            yaml.safe_dump(value, default_flow_style=True, allow_unicode=True, sort_keys=False).removesuffix("...\n"),
         ]
         for key, value in tables.config.items()
     ]
     tails = " and is no worse in the tails" if tables.task == "returns" else ""
+    meanings = [[model, meaning] for model in run.models if (meaning := _meaning(run, model))]
     pair = [text_column("name"), text_column("value")]
     return Section(
         "Method",
@@ -195,6 +203,7 @@ def about(run: RunView) -> Section:
                 f"The recommended model is {tables.incumbent}, unless another beats it on validation by more "
                 f"than two paired standard errors{tails}. Test scores play no part in that choice."
             ),
+            Table("The models", [text_column("model"), text_column("what it is")], meanings),
             Table("This run", pair, [item for item in facts.items() if item[1]], folded=True),
             Table("Its config", pair, settings, folded=True),
         ],

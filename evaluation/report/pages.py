@@ -31,9 +31,7 @@ def write_pages(tables: RunTables, folder: Path) -> list[Path]:
         if run.one_file:
             panels.append(panel)
             continue
-        neighbours = [
-            (other, f"{file_name(other)}.html") for other in (names[at - 1], names[(at + 1) % len(names)])
-        ]
+        neighbours = [(other, f"{file_name(other)}.html") for other in (names[at - 1], names[(at + 1) % len(names)])]
         written.append(folder / "report" / f"{file_name(name)}.html")
         write_text(written[-1], _render("asset.html", run, panel=panel, neighbours=neighbours))
 

@@ -1,11 +1,13 @@
 """Generated against real returns over the test days."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from ..facts import band
 from ..samples import quantiles
-from .blocks import Section
-from .charts import Axis, Chart, Layer, band_layers
+from .blocks import Block, Section
+from .charts import BAND_LABEL, Axis, Chart, Layer, band_layers
 from .fact_views import (
     NO_PATHS,
     Paths,
@@ -32,31 +34,26 @@ def _trajectories(asset: AssetView) -> tuple[np.ndarray, Paths]:
 
 def distribution(asset: AssetView) -> Section:
     real, paths = _trajectories(asset)
+    blocks = []
+    if paths:
+        blocks += distribution_charts(real, paths, "log return")
+        blocks += [replace(tail_chart(real, paths, asset.scaler, sign), width=3) for sign in (-1, 1)]
     return Section(
         "Distribution",
         "A path here is one draw for each test day, each given the real past. A good model's band holds "
         "most of the real points.",
-        [
-            *distribution_charts(real, paths, "log return"),
-            *(tail_chart(real, paths, asset.scaler, s) for s in (-1, 1)),
-        ]
-        if paths
-        else [],
+        blocks,
     )
 
 
 def dynamics(asset: AssetView) -> Section:
     real, paths = _trajectories(asset)
-    blocks = []
+    blocks: list[Block] = []
     if paths:
-        charts = [chart(real, paths, asset.scaler) for chart in (clustering_chart, leverage_chart)]
-        for chart in charts:
-            chart.width = 3
-        tables = [
-            facts_table(model, comparison, f"The test period against the paths of {model}")
-            for model, comparison in compare_facts(real, paths, asset.scaler).items()
-        ]
-        blocks = [*charts, *tables]
+        for chart in (clustering_chart, leverage_chart):
+            blocks.append(replace(chart(real, paths, asset.scaler), width=3))
+        for model, comparison in compare_facts(real, paths, asset.scaler).items():
+            blocks.append(facts_table(model, comparison, f"The test period against the paths of {model}"))
     return Section(
         "Stylized facts",
         f"The same paths. From {len(real):,} days these statistics are noisy, α and β most of all, so judge "
@@ -89,8 +86,8 @@ def distribution_charts(real: np.ndarray, paths: Paths, what: str) -> list[Chart
         cumulatives[model] = band_layers(grid, band(shares), model)
         lowest, median, highest = band(quantiles(own, (ranks + 0.5) / len(real)))
         pairs[model] = [
-            Layer("band", real_quantiles, lowest, "95% of its paths", high=highest),
             Layer("dots", real_quantiles, median, model),
+            Layer("band", real_quantiles, lowest, BAND_LABEL, high=highest),
         ]
     return [
         Chart(

@@ -8,7 +8,7 @@ import pandas as pd
 from scipy.stats import binom
 
 from ..risk import breach_probability, level_name
-from .blocks import Column, Section, Table, p_cell, p_value, text_column
+from .blocks import Column, Section, Table, p_cell, p_value, percent, text_column
 from .charts import Axis, Chart, Layer
 from .views import AssetView, RunView
 
@@ -23,7 +23,7 @@ def _backtests(table: pd.DataFrame, levels: list[float]) -> tuple[list[Column], 
     columns = [text_column("model")]
     for level in levels:
         group = f"{level_name(level)}% VaR: expect {level_name(breach_probability(level))}%"
-        columns.append(Column("breaches", "{:.2%}".format, group))
+        columns.append(Column("breaches", percent, group))
         columns += [Column(f"{test} p", p_value, group) for test in ("Kupiec", "Christoffersen")]
 
     def cells(row: Mapping[Any, Any]) -> list[Any]:
@@ -55,9 +55,7 @@ def value_at_risk(asset: AssetView) -> Section:
     if rows and "pit_p" in table:
         columns.append(Column("PIT p", p_value, hint="A KS test that the calibration histogram is flat."))
         rows = [[*row, p_cell(asset.summary.at[row[0], "pit_p"])] for row in rows]
-    forecasts = {
-        model: own for model, own in asset.forecasts.items() if "pit" in own and own["pit"].notna().all()
-    }
+    forecasts = {model: own for model, own in asset.forecasts.items() if "pit" in own and own["pit"].notna().all()}
     return Section(
         "Risk",
         "A 99% value at risk (VaR) is the return that the model expects to be undercut on one day in a "
@@ -103,7 +101,7 @@ def _calibration(forecasts: dict[str, pd.DataFrame]) -> Chart:
         "Where each real return fell in its forecast. Flat is right, a U too narrow, and a hump too wide.",
         Axis("forecast probability below the real return", limits=(0, 1)),
         Axis("days", "count"),
-        [Layer("band", [0, 1], [low, low], "95% range if calibrated", "guide", [high, high])],
+        [Layer("dashes", [0, 1], [[low, low], [high, high]], "95% range if calibrated", "real")],
         {
             model: [Layer("bars", (edges[1:] + edges[:-1]) / 2, np.histogram(own["pit"], edges)[0], model)]
             for model, own in forecasts.items()

@@ -1,6 +1,7 @@
 """The search over all assets: where the time went, which settings mattered, and what failed."""
 
 import re
+from operator import itemgetter
 from typing import Any
 
 import pandas as pd
@@ -100,5 +101,5 @@ def failures(trials: pd.DataFrame) -> Table:
         text_column("reason"),
     ]
     return Table(
-        "Failed trials", columns, sorted(rows, key=lambda row: -row[1]), "A failed trial can never win."
+        "Failed trials", columns, sorted(rows, key=itemgetter(1), reverse=True), "A failed trial can never win."
     )

@@ -77,7 +77,8 @@ def _front(asset: AssetView, studies: dict[str, pd.DataFrame], other: str) -> Ch
         ]
     return Chart(
         "Pareto front",
-        "No other trial beats one on the front in every objective.",
+        "No other trial beats one on the front in every objective. The one that is retrained is the nearest "
+        "to the best of each, with each objective scaled to the front's range.",
         _objective_axis(asset),
         Axis(f"validation {metric_title(other)}"),
         by_model=by_model,
@@ -142,8 +143,7 @@ def _winners(asset: AssetView) -> Table:
             row["trial"],
             row["value"],
             row.get("best_epoch"),
-            ", ".join(f"{name}: {setting_text(value)}" for name, value in row["settings"].items())
-            or "defaults",
+            ", ".join(f"{name}: {setting_text(value)}" for name, value in row["settings"].items()) or "defaults",
         ]
         for model in asset.run.searched
         if (row := winners.get(model))

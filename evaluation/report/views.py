@@ -8,7 +8,6 @@ import pandas as pd
 
 from ...files import file_name
 from ..pooling import pooled
-from ..registry import metrics_for
 from ..summary import summarise
 from ..tables import ByAsset, RunTables, losses_by_date
 from ..verdicts import LOSS_NAMES
@@ -64,16 +63,10 @@ class RunView:
         rows = self.summary.set_index(["asset", "model"]).reindex(columns=[column])[column]
         return rows.unstack().reindex(index=self.tables.assets, columns=self.models)
 
-    @cached_property
+    @property
     def objective_sign(self) -> int:
         """-1 where the search maximised its first objective, else 1."""
-        metric = metrics_for(self.tables.task).get(self.tables.objectives[0])
-        if metric:
-            return -1 if metric.higher_is_better else 1
-        # A plug-in's metric is unknown without its code, but the winners show its direction.
-        complete = self.trials[self.trials["state"] == "complete"]
-        above_mean = complete["value"] - complete.groupby(["asset", "model"])["value"].transform("mean")
-        return -1 if len(complete) and above_mean[complete["winner"].astype(bool)].sum() > 0 else 1
+        return self.tables.info["objective_signs"][0]
 
 
 class AssetView:
@@ -139,9 +132,7 @@ class AssetView:
     def first_model(self) -> str:
         """The model that the page opens on: the searched one that was best on validation."""
         ranked = self.summary.sort_values("validation_loss")
-        return min(
-            ranked.index, key=lambda m: (ranked.at[m, "state"] != "complete", m not in self.run.searched)
-        )
+        return min(ranked.index, key=lambda m: (ranked.at[m, "state"] != "complete", m not in self.run.searched))
 
     @cached_property
     def _trajectories(self) -> pd.DataFrame:
