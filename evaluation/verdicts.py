@@ -29,7 +29,7 @@ def headline(tables: RunTables, over_assets: pd.DataFrame | None = None) -> list
         sentences = ["No searched model could be compared with a baseline, so there is no verdict."]
     else:
         over_assets = pooled(tables) if over_assets is None else over_assets
-        sentences = _by_asset(tables, judged, over_assets) + _over_assets(tables, over_assets)
+        sentences = _by_asset(tables, judged, over_assets) + _hollow_wins(summary) + _over_assets(tables, over_assets)
     return sentences + _advice(tables, summary) + _caveats(summary)
 
 
@@ -79,6 +79,16 @@ def _by_asset(tables: RunTables, judged: pd.DataFrame, over_assets: pd.DataFrame
     return sentences
 
 
+def _hollow_wins(summary: pd.DataFrame) -> list[str]:
+    """Validation may pick a reference that another baseline beats too, and then the win is not the model's."""
+    winners = summary[summary["verdict"] == "better"].sort_values(["loss", "baseline"], ascending=[True, False])
+    best = winners[winners["asset"].isin(winners["asset"][~winners["baseline"]])].drop_duplicates("asset")
+    rivals = best[best["baseline"]]
+    if rivals.empty:
+        return []
+    return [f"But another baseline did at least as well on test: {_on_assets(rivals, summary['asset'].nunique())}."]
+
+
 def _over_assets(tables: RunTables, over_assets: pd.DataFrame) -> list[str]:
     judged = over_assets[~over_assets["baseline"] & over_assets["verdict"].notna()]
     if judged.empty or len(tables.assets) < 2:
@@ -91,10 +101,15 @@ def _over_assets(tables: RunTables, over_assets: pd.DataFrame) -> list[str]:
         "worse": "which is worse beyond chance",
     }[best["verdict"]]
     scope = "all assets" if best["assets"] == len(tables.assets) else f"the {best['assets']} with its results"
-    return [
+    sentence = (
         f"Pooled over {scope}, the best searched model is {best['model']}: against the best baselines its "
         f"test {LOSS_NAMES[tables.loss]} is {gap_in_words(best['relative_loss'])}, {meaning}."
-    ]
+    )
+    rivals = over_assets[over_assets["baseline"] & (over_assets["assets"] == best["assets"])]
+    if best["relative_loss"] < 1 and (rivals["relative_loss"] < 1).any():
+        rival = rivals.sort_values("relative_loss").iloc[0]
+        sentence += f" That of the baseline {rival['model']} is {gap_in_words(rival['relative_loss'])}."
+    return [sentence]
 
 
 def _advice(tables: RunTables, summary: pd.DataFrame) -> list[str]:
@@ -114,13 +129,9 @@ def _caveats(summary: pd.DataFrame) -> list[str]:
     failed, sentences = summary[summary["state"] == "failed"], []
     if failed["baseline"].any():
         baselines = _on_assets(failed[failed["baseline"]], assets)
-        sentences.append(
-            f"Baselines that failed to fit, and so count as neither beaten nor best: {baselines}."
-        )
+        sentences.append(f"Baselines that failed to fit, and so count as neither beaten nor best: {baselines}.")
     if not failed["baseline"].all():
         sentences.append(f"Models that failed: {_on_assets(failed[~failed['baseline']], assets)}.")
     if unfinished := (summary["state"] == "unfinished").sum():
-        sentences.append(
-            f"The run is unfinished: {unfinished} of its {len(summary)} results are still to come."
-        )
+        sentences.append(f"The run is unfinished: {unfinished} of its {len(summary)} results are still to come.")
     return sentences

@@ -4,6 +4,7 @@ import re
 from operator import itemgetter
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from ..importance import effects
@@ -38,11 +39,12 @@ def _effort(run: RunView) -> Table:
         rows.append([model, *counts, seconds.median(), seconds.sum(min_count=1), final.sum(min_count=1)])
     totals = [pd.Series(row[-2:], dtype=float).sum() for row in rows]
     for row, total in zip(rows, totals, strict=True):
-        row.append(Cell(text="", bar=total / (max(totals) or 1)))
+        row += [total / (sum(totals) or np.nan), Cell(text="", bar=total / (sum(totals) or 1))]
     columns = [
         text_column("model"),
         *(Column(state, decimals(0), "trials") for state in TRIAL_STATES),
         *(Column(title, duration, "time") for title in ("median trial", "all trials", "final models")),
+        Column("share", "{:.0%}".format, "time"),
         text_column("", group="time"),
     ]
     note = "Times add up over workers."

@@ -4,7 +4,8 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 from synthetic_run import AWKWARD_NAMES, synthetic_run
 
-from gantune.evaluation.report import views, write_report
+from gantune.evaluation.report import views
+from gantune.evaluation.report.build import write_report
 
 pytestmark = pytest.mark.slow
 MODEL = "</script><b>gan"

@@ -11,7 +11,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from synthetic_run import AWKWARD_NAMES, bare_run, synthetic_run
 
-from gantune.evaluation.report import views, write_report
+from gantune.evaluation.report import views
+from gantune.evaluation.report.build import write_report
 from gantune.evaluation.report.charts import MOST_POINTS, Axis, Chart, Layer
 from gantune.evaluation.report.exports import latex_text
 from gantune.evaluation.verdicts import headline

@@ -134,6 +134,15 @@ def test_the_headline_says_who_won_where():
     ]
 
 
+def test_the_headline_owns_up_when_a_baseline_wins_by_as_much():
+    test = losses("AB", gan=0.9, fhs=0.89, historical=1)
+    run = run_of_losses(test, losses("AB", gan=1, fhs=1, historical=0.99), ["historical", "fhs"])
+    first, _, caveat, over_assets, _ = headline(run)
+    assert first == "A searched model beat the best baseline, historical, on 2 of 2 assets."
+    assert caveat == "But another baseline did at least as well on test: fhs on A and B."
+    assert over_assets.endswith("That of the baseline fhs is 11.0% lower.")
+
+
 def test_pooling_finds_an_edge_too_small_for_any_one_asset():
     run = run_of_losses(losses("ABCDEFGHIJKL", gan=0.99, fhs=1))
     assert set(summarise(run)["verdict"].dropna()) == {"inconclusive"}

@@ -23,7 +23,11 @@ HERE = Path(__file__).parent
 MOST_FOLDED_ROWS = 250
 
 
-def write_pages(tables: RunTables, folder: Path) -> list[Path]:
+def write_report(tables: RunTables, folder: Path) -> list[Path]:
+    """Write `report.html` and `tables/` into `folder`, and return the files, `report.html` first.
+
+    With many assets, `report.html` is an index, and each asset has a page under `report/`.
+    """
     run = RunView(tables)
     names, written, panels = tables.assets, [], []
     for at, name in enumerate(names):
