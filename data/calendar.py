@@ -21,7 +21,7 @@ def future_dates(dates: pd.DatetimeIndex, count: int) -> pd.DatetimeIndex:
     recent = past[past > past[-1] - RECENT_WEEKS * WEEK]
     if step >= 27 * DAY:
         future = _monthly(past[-24:].view("datetime64[us]"), round(step / MONTH), count)
-    elif step > 8 * DAY or (step < DAY * 0.9 and past[-1] // DAY == past[0] // DAY):
+    elif step > 8 * DAY or (step < DAY * 0.9 and (past[-1] - past[0] < DAY // 2 or not np.ptp(np.diff(recent)))):
         future = past[-1] + step * np.arange(1, count + 1)
     else:
         slots = _intraday_slots(recent) if step < DAY * 0.9 else _daily_slots(recent, weekly=step > 5 * DAY)

@@ -52,9 +52,7 @@ def load_prices(
     flaws = _flaws(values, settings, positive=positive, min_rows=min_rows)
     for name in named:
         if name in flaws:
-            raise UserError(
-                f"'{name}' in {reading.name} {flaws[name]}. Correct that, or leave the series out."
-            )
+            raise UserError(f"'{name}' in {reading.name} {flaws[name]}. Correct that, or leave the series out.")
     assets = [name for name in offered if name not in flaws]
     # Where most series are in percent, the calm ones that pass for plain returns are in percent too.
     in_percent = {name: flaw for name, flaw in flaws.items() if flaw.startswith("looks like percent")}
@@ -84,18 +82,14 @@ def _read(settings: DataSettings, frame: pd.DataFrame | None, named: list[str]) 
         return read_frame(frame, settings)
     match settings.source:
         case None | "":
-            raise UserError(
-                "No data was given. Set data.source to ecb, arch, yahoo or a file, or pass --data."
-            )
+            raise UserError("No data was given. Set data.source to ecb, arch, yahoo or a file, or pass --data.")
         case "ecb":
             values, how = ecb_rates(), "reference rates in US dollars per unit"
         case "arch":
             values, how = arch_prices(), "daily closes"
         case "yahoo":
             if not settings.assets:
-                raise UserError(
-                    "The source yahoo needs tickers. List them in data.assets, such as [EURUSD=X, SPY]."
-                )
+                raise UserError("The source yahoo needs tickers. List them in data.assets, such as [EURUSD=X, SPY].")
             values, how = fetch_closes(named, settings.start, settings.end), "adjusted closes"
         case path:
             return read_path(Path(path).expanduser(), settings)
@@ -153,9 +147,7 @@ def _warnings(values: pd.DataFrame, settings: DataSettings) -> list[str]:
         if settings.values == "prices" and series.min() < 0 and looks_like_returns(series) and not warnings:
             warnings.append(f"'{name}' {LOOKS_LIKE_RETURNS}")
     if filled:
-        warnings.append(
-            f"weekends repeat Friday's price in {listing(filled)}; remove such rows if they were filled in"
-        )
+        warnings.append(f"weekends repeat Friday's price in {listing(filled)}; remove such rows if they were filled in")
     return warnings
 
 

@@ -63,14 +63,12 @@ def _scan(values: np.ndarray) -> list[Suspect]:
         move = moves[row - 1]
         size = f"{np.expm1(move):+.1%}" if in_logs else f"{move:+.4g}"
         jump = f"a move of {size}, {multiple:.0f} times the usual size"
-        back = np.abs(levels[row + 1 : row + 1 + LONGEST_SPIKE] - levels[row - 1]) < LEFT_AFTER_SPIKE * abs(
-            move
-        )
+        back = np.abs(levels[row + 1 : row + 1 + LONGEST_SPIKE] - levels[row - 1]) < LEFT_AFTER_SPIKE * abs(move)
         if back.any():
             settled = row + 1 + back.argmax()
-            found += [
-                Suspect(r, "tick", f"likely a bad tick: {jump}, then undone") for r in range(row, settled)
-            ]
+            found += [Suspect(r, "tick", f"likely a bad tick: {jump}, then undone") for r in range(row, settled)]
+        elif row == 1:
+            found.append(Suspect(0, "tick", f"likely a bad tick: the first row, left by {jump}"))
         elif in_logs and (reason := _split_reason(move)):
             found.append(Suspect(row, "split", reason))
         else:

@@ -22,9 +22,7 @@ def not_log_returns(values: np.ndarray, dates: np.ndarray) -> str | None:
         return "is always above zero, as prices are and returns are not; for prices, set data.values: prices"
     days_apart = max(1.0, np.median(np.diff(dates) / np.timedelta64(1, "D")))
     if typical * np.sqrt(365 / days_apart) > MOST_YEARLY_MOVE or np.abs(values).max() > 5:
-        return (
-            f"looks like percent, with a typical size of {typical:.2g}; give plain log returns (0.01, not 1)"
-        )
+        return f"looks like percent, with a typical size of {typical:.2g}; give plain log returns (0.01, not 1)"
     if np.abs(values.cumsum()).max() > 600:
         return "adds up to more than any price can hold; give plain log returns"
     return None
@@ -42,9 +40,7 @@ def _date_before(dates: pd.DatetimeIndex) -> pd.Timestamp:
     step = (dates[1:20] - dates[:20][:-1]).min()
     if step >= pd.Timedelta(days=28):
         months = round(step.days / 30.44)
-        return dates[0] - (
-            pd.offsets.MonthEnd(months) if dates[0].is_month_end else pd.DateOffset(months=months)
-        )
+        return dates[0] - (pd.offsets.MonthEnd(months) if dates[0].is_month_end else pd.DateOffset(months=months))
     if step == pd.Timedelta(days=1) and (dates.day_of_week < 5).all():
         return dates[0] - pd.offsets.BDay()
     return dates[0] - step

@@ -1,10 +1,10 @@
 """Daily closes from Yahoo Finance, through yfinance, with a cache for each ticker."""
 
 import os
-import time
 from contextlib import suppress
 from datetime import date, timedelta
 from pathlib import Path
+from time import sleep, time
 from typing import Any
 
 import pandas as pd
@@ -23,9 +23,7 @@ def cache_folder() -> Path:
     return Path(os.environ.get("GANTUNE_CACHE") or user_cache / "gantune") / "yahoo"
 
 
-def fetch_closes(
-    tickers: list[str], start: date | None, end: date | None, session: Any = None
-) -> pd.DataFrame:
+def fetch_closes(tickers: list[str], start: date | None, end: date | None, session: Any = None) -> pd.DataFrame:
     """Each ticker's adjusted closes, by its exchange's own dates. `session` replaces yfinance's HTTP session."""
     closes, failures = {}, {}
     waits = list(RETRY_WAITS)
@@ -57,14 +55,12 @@ def _cached(path: Path, end: date | None) -> pd.Series | None:
     with suppress(OSError, ValueError):
         fetched = path.stat().st_mtime
         is_final = end is not None and (date.fromtimestamp(fetched) - end).days > 1
-        if is_final or time.time() - fetched < FRESH_SECONDS:
+        if is_final or time() - fetched < FRESH_SECONDS:
             return pd.read_parquet(path)["close"]
     return None
 
 
-def _download(
-    ticker: str, start: date | None, end: date | None, session: Any, waits: list[int]
-) -> pd.Series | str:
+def _download(ticker: str, start: date | None, end: date | None, session: Any, waits: list[int]) -> pd.Series | str:
     """The closes, or why there are none. Each rate limit uses up one of `waits`."""
     import yfinance
     from yfinance.exceptions import YFRateLimitError, YFTickerMissingError
@@ -81,11 +77,12 @@ def _download(
         except YFRateLimitError:
             if not waits:
                 return RATE_LIMITED
-            time.sleep(waits.pop(0))
-        except YFTickerMissingError:
-            return "Yahoo has no such ticker, or no prices for these dates"
+            sleep(waits.pop(0))
         except Exception as error:  # yfinance passes on whatever its HTTP client or its parsing raises
-            return f"{type(error).__name__}: {str(error).partition(chr(10))[0][:120]}"
+            status = getattr(getattr(error, "response", None), "status_code", None)
+            if isinstance(error, YFTickerMissingError) or status == 404:
+                return "Yahoo has no such ticker, or no prices for these dates"
+            return f"{type(error).__name__}: {' '.join(str(error).split())[:120]}"
     closes = history["Close"].dropna().astype(float)
     if closes.empty:
         return "Yahoo has no prices for these dates"

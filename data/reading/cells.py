@@ -94,9 +94,7 @@ def frame_grid(frame: pd.DataFrame, name: str = "the DataFrame", stem: str = "as
 def transposed(grid: Grid) -> Grid:
     """The grid with its rows as columns, for tables whose dates run along the top."""
     rows = zip(*(map(_as_text, column.to_pylist()) for column in grid.columns), strict=True)
-    return Grid(
-        f"{grid.name} (turned on its side)", grid.stem, [pa.array(row) for row in (*grid.header, *rows)]
-    )
+    return Grid(f"{grid.name} (turned on its side)", grid.stem, [pa.array(row) for row in (*grid.header, *rows)])
 
 
 def _as_text(cell: Any) -> str:
@@ -112,7 +110,10 @@ def _as_text(cell: Any) -> str:
 
 def _typed(values: pd.Series | pd.Index) -> pa.Array:
     if values.dtype.kind == "f":
-        return pa.array(values.to_numpy(dtype=float, na_value=np.nan), from_pandas=True)
+        numbers = values.to_numpy(dtype=float, na_value=np.nan)
+        if not ((numbers > 1e8) & (numbers < 1e18) & (numbers == numbers.round())).all():
+            return pa.array(numbers, from_pandas=True)
+        values = pd.Index(numbers.astype("int64"))  # these may be epoch times
     if values.dtype.kind == "M":
         return pa.array(pd.DatetimeIndex(values).as_unit("us"))
     if values.dtype.kind in "iu" or isinstance(values.dtype, pd.StringDtype):
@@ -144,13 +145,13 @@ def _sheets(path: Path) -> list[Grid]:
 
 
 def _delimited(path: Path) -> Grid:
-    decoded = from_bytes(
-        path.read_bytes(), cp_isolation=ENCODINGS, threshold=1, preemptive_behaviour=False
-    ).best()
+    matches = from_bytes(path.read_bytes(), cp_isolation=ENCODINGS, threshold=1, preemptive_behaviour=False)
+    # A table has too few words to rank encodings by, and bytes are not valid UTF-8 by chance.
+    decoded = min(matches, key=lambda match: "utf_8" not in match.could_be_from_charset, default=None)
     if decoded is None or "\0" in str(decoded)[:1000]:
         raise NoTable(f"{path.name} is not text, a workbook or Parquet. Unpack it, or export it as CSV.")
     text = str(decoded)
-    del decoded
+    del decoded, matches
     opening = text[:2_000_000].lstrip(PADDING)
     if not opening:
         raise NoTable(f"{path.name} is empty. Download or export it again.")
@@ -161,13 +162,23 @@ def _delimited(path: Path) -> Grid:
     if re.match(r'\{\s*"|\[\s*[\[{]', opening):
         raise NoTable(f"{path.name} is JSON, not a table. Download it again as CSV.")
     # Titles and footers have a punctuation of their own, so the sniffer sees that of the commonest data row.
-    lines = [line for line in opening.splitlines()[:500] if re.search(r"\d", line)] or [""]
+    lines = [line for line in opening.splitlines()[:300] if re.search(r"\d", line)] or [""]
     marks = Counter(re.sub(rf'"[^"]*"|[^"{SEPARATORS}]+', "", line) for line in lines).most_common(1)[0][0]
     sniffer = csv.Sniffer()
     sniffer.preferred = list(SEPARATORS)
     separator = sniffer.sniff(marks + ",", SEPARATORS).delimiter
     columns = _split(path.name, text, separator, marks.count(separator) + 1)
+    if text.count('"') % 2:
+        _refuse_open_quote(path.name, columns)
     return Grid(path.name, path.stem, columns, separator=separator, quoted='"' in lines[len(lines) // 2])
+
+
+def _refuse_open_quote(name: str, columns: list[pa.Array]) -> None:
+    """A quote that is never closed makes one cell of all the rows after it."""
+    for column in columns:
+        for row in range(max(0, len(column) - 2), len(column)):
+            if len(column[row].as_py().splitlines()) > 1:
+                raise UserError(f"{name}, row {row + 1} opens a quote and never closes it. Remove the quote.")
 
 
 def _split(name: str, text: str, separator: str, width: int) -> list[pa.Array]:

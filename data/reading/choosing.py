@@ -1,18 +1,21 @@
 """Which columns are assets. Volumes, flags and a bar's open, high and low are not."""
 
+import re
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
-from itertools import permutations
+from itertools import compress
 
 import numpy as np
 
 from ...errors import UserError, listing
+from .bars import close_of_bars, volumes
 from .layout import Column
 from .words import CALENDAR_WORDS, Role, key, role_of, split_heading
 
 PRICE_ROLES: tuple[Role, ...] = ("adjusted", "close", "price")
 MOST_BAR_COLUMNS = 16
+_TICKER = re.compile(r"[A-Z0-9]{1,5}([-. ][A-Z]{1,2}( Equity)?)?")
 
 
 @dataclass(frozen=True)
@@ -32,48 +35,55 @@ def choose_assets(
 
     `peek` gives some of the columns' numbers, in time order, for when the headings are of no help.
     """
-    fields = [_field(column) for column in columns if not _is_bookkeeping(column)]
+    fields = _tickers_apart([_field(column) for column in columns if not _is_bookkeeping(column)])
     wanted = ("return",) if returns and any(field.role == "return" for field in fields) else PRICE_ROLES
     groups = defaultdict(list)
     for field in fields:
         groups[field.owner].append(field)
     best = {owner: field for owner, group in groups.items() if (field := _best(group, wanted))}
-    unknown = [field for field in fields if field.role is None and field.column.kind != "empty"]
+    has_unknown = any(field.role is None and field.column.kind != "empty" for field in fields)
     has_range = any({"high", "low"} <= {field.role for field in group} for group in groups.values())
 
-    # Beside many unknown headings, a lone NAV or LAST is a ticker like the others.
-    if "" in best and (best[""].role != "price" or has_range or not (unknown or len(best) > 1)):
+    # Beside unknown headings, a lone NAV or Value is an asset like the others.
+    if "" in best and (best[""].role != "price" or has_range or not (has_unknown or len(best) > 1)):
         return [("", field.column) for field in groups[""] if field.column.heading == best[""].column.heading]
     if has_range and best:
         return [(_owner_name(field, alone=len(best) == 1), field.column) for field in best.values()]
+
     numeric = [field.column for field in fields if field.column.kind == "number"]
-    if (
-        not returns
-        and 4 <= len(numeric) <= MOST_BAR_COLUMNS
-        and (close := _close_of_bars(peek(numeric))) is not None
-    ):
-        return [("", numeric[close])]
-    if has_range and len(fields) <= MOST_BAR_COLUMNS:
-        raise UserError(
-            f"{where} has highs and lows but no close. Name the column to use in data.columns.value: "
-            f"{listing(column.label for column in numeric)}."
-        )
+    if not returns and 2 <= len(numeric) <= MOST_BAR_COLUMNS:
+        values = peek(numeric)
+        if (close := close_of_bars(values)) is not None:
+            return [("", numeric[close])]
+        if has_range:
+            raise UserError(
+                f"{where} has highs and lows but no close. Name the column to use in data.columns.value: "
+                f"{listing(column.label for column in numeric)}."
+            )
+        counted = list(compress(numeric, volumes(values)))
+        fields = [field for field in fields if field.column not in counted]
+
     chosen = []
     for field in fields:
-        is_grouped = field.owner and field.owner in best
-        if is_grouped and field is best[field.owner]:
-            is_whole_name = len(groups[field.owner]) == 1 and field.role == "price" and not field.column.owner
-            name = (
-                field.column.label
-                if is_whole_name
-                else _owner_name(field, alone=len(best) == 1 and not unknown)
+        if not field.owner or field.owner not in best:
+            chosen += (
+                [] if _is_an_extra(field) else [(field.column.label if field.column.heading else "", field.column)]
             )
-            chosen.append((name, field.column))
-        elif not is_grouped and not _is_an_extra(field):
-            chosen.append((field.column.label, field.column))
-    if len(chosen) == 1 and not chosen[0][1].heading:
-        return [("", chosen[0][1])]
-    return chosen
+        elif len(groups[field.owner]) == 1 and field.role == "price" and not field.column.owner:
+            chosen.append((field.column.label, field.column))  # `Gold Price` is a name as it stands
+        elif field is best[field.owner]:
+            chosen.append((_owner_name(field, alone=len(best) == 1 and not has_unknown), field.column))
+    return chosen if len(chosen) == 1 else [(name or column.label, column) for name, column in chosen]
+
+
+def _tickers_apart(fields: list[Field]) -> list[Field]:
+    """Among many tickers, LOW, PRC and MAX.AX are tickers too."""
+    tickers = [field for field in fields if _TICKER.fullmatch(field.column.heading) and not field.column.owner]
+    unknown = sum(field.role is None for field in tickers)
+    if unknown < max(5, len(fields) / 2) or any(key(field.column.heading) == "close" for field in fields):
+        return fields
+    words = {field for field in tickers if field.role != "volume"}
+    return [Field(field.column, None, 0, "") if field in words else field for field in fields]
 
 
 def _field(column: Column) -> Field:
@@ -105,42 +115,23 @@ def _is_bookkeeping(column: Column) -> bool:
     heading = key(column.heading)
     if heading in CALENDAR_WORDS or set(column.sample) == {"0", "1"}:
         return True
-    opening = [str(cell) for cell in column.cells[:50].to_pylist() if str(cell).isdecimal()]
-    counts_rows = len(opening) > 2 and set(np.diff([float(cell) for cell in opening])) in ({1}, {-1})
-    is_numbering = heading in ("", "index", "id", "no", "nr", "n", "row", "sno", "srno")
-    return is_numbering and (counts_rows or bool(heading)) and column.position == 0
+    return column.position == 0 and heading in ("", "index", "id", "no", "nr", "n", "row", "sno", "srno")
+
+
+def priced_field(names: list[str]) -> str | None:
+    """Where a long table's tickers are really `open`, `high`, `low` and `close`, the one to use."""
+    roles = {name: role for name in names if (role := role_of(name))}
+    prices = {name: (PRICE_ROLES.index(role), rank) for name, (role, rank) in roles.items() if role in PRICE_ROLES}
+    return min(prices, key=prices.__getitem__) if prices and len(roles) == len(names) > 1 else None
 
 
 def _is_an_extra(field: Field) -> bool:
     """Whether a column of a wide table describes a price and is not one. LOW and `High Yield` are assets."""
     heading = field.column.heading
-    if field.role in ("volume", "return"):
-        return bool(field.owner) or heading not in ("RET", "HAC")
+    if field.role == "volume":  # `Implied Vol` is a volatility
+        return field.column.is_whole or not (field.owner and heading.casefold().endswith("vol"))
+    if field.role == "return":  # `Total Return` is an index
+        return not field.owner or any(cell.startswith("-") for cell in field.column.sample)
     if field.role in ("open", "high", "low", "other") and not field.owner:
         return not (heading.isupper() and len(heading) <= 4)
     return "%" in heading and field.role == "other"
-
-
-def _close_of_bars(values: np.ndarray) -> int | None:
-    """Which row of `values` is the close, if four of them behave as open, high, low and close.
-
-    The open and the close lie between the high and the low, take turns at being the greater, and each open
-    is near the close before it. Four separate assets do not behave so.
-    """
-    values = values[:, np.isfinite(values).all(axis=0)]
-    if values.shape[1] < 5:
-        return None
-    above = (values[:, None] >= values[None]).mean(axis=2) >= 0.97
-    found = []
-    for opening, close in permutations(range(len(values)), 2):
-        pair = [opening, close]
-        highs = [row for row in np.flatnonzero(above[:, pair].all(axis=1)) if row not in pair]
-        lows = [row for row in np.flatnonzero(above[pair].all(axis=0)) if row not in pair]
-        if not highs or not lows or above[opening, close] or above[close, opening]:
-            continue
-        span = values[highs].mean(axis=1).min() - values[lows].mean(axis=1).max()
-        overnight = np.abs(values[opening, 1:] - values[close, :-1]).mean()
-        backwards = np.abs(values[close, 1:] - values[opening, :-1]).mean()
-        if overnight < 0.7 * backwards and span < 5 * backwards:
-            found.append((overnight, close))
-    return min(found)[1] if found else None

@@ -1,6 +1,7 @@
 """A column of dates and times as naive timestamps. Zones are dropped, not converted, so no row changes day."""
 
 import re
+from functools import lru_cache
 from typing import Literal
 
 import numpy as np
@@ -21,19 +22,18 @@ EXCEL_EPOCH = 25569  # 1970-01-01 as a spreadsheet's serial number
 
 _TIME = r"(?P<clock>\d\d?:\d\d(?::\d\d)?)(?P<fraction>(?:\.\d+)?)(?P<tail>[^0-9:].*|)$"
 _STAMP = rf"^(?P<day>[^:]*)[ T_]{_TIME}"
-_TAIL = re.compile(
-    r"\s*(?:([ap])\.?\s?m\b\.?)?\s*[a-z_/]*\s*(?:([-+])(\d\d?):?(\d\d)?)?(?:\s*[a-z]*|\s*\(.*\))", re.I
-)
+_TAIL = re.compile(r"\s*(?:([ap])\.?\s?m\b\.?)?\s*[a-z_/]*\s*(?:([-+])(\d\d?):?(\d\d)?)?(?:\s*[a-z]*|\s*\(.*\))", re.I)
 _COMPACT = r"^((?:19|20)\d\d[01]\d[0-3]\d)[ T]*([0-2]\d)([0-5]\d)(\d\d)?(\d{3})?Z?$"
 _NUMBER = r"^-?\d+(\.\d*)?([eE]\+?\d+)?$"
 _NUMERIC_STYLES: dict[Style, str] = {
     "year": r"(1[5-9]|20)\d\d",
     "month": r"(1[89]|20)\d\d(0[1-9]|1[0-2])",
-    "serial": r"[1-6]\d{4}(\.\d+(e0)?)?",
-    "epoch": r"([1-9]|[12]\d)\d{8}(\d{3}){0,3}(\.\d+(e0)?)?",
+    "serial": r"[1-6]\d{4}([.,]\d+(e0)?)?",
+    "epoch": r"(-?[1-9]\d{7,8}|[12]\d{9})(\d{3}){0,3}(\.\d+(e0)?)?",
 }
 
 
+@lru_cache(maxsize=4096)
 def date_style(cell: str, date_format: str | None = None) -> Style | None:
     """How a cell gives a date, if it could be one."""
     if date_format and not np.isnat(_formatted([cell], date_format)[0]):
@@ -59,6 +59,7 @@ def parse_dates(cells: pa.Array, style: Style, date_format: str | None, where: s
     if style == "text":
         stamps = _from_text(distinct, date_format, where)
     else:
+        distinct = pc.replace_substring(distinct, ",", ".")
         numbers = pc.if_else(pc.match_substring_regex(distinct, _NUMBER), distinct, None).cast(pa.float64())
         stamps = _from_numbers(numbers.to_numpy(zero_copy_only=False), style)
     return stamps[encoded.indices.to_numpy()].view("datetime64[us]")
@@ -113,11 +114,7 @@ def _from_text(cells: pa.Array, date_format: str | None, where: str) -> np.ndarr
     texts = [text.strip(" ,") for text in encoded.dictionary.to_pylist()]
     days = _formatted(texts, date_format) if date_format else parse_days(texts, where)
     if date_format:  # a workbook's real dates need no format
-        days = (
-            np.where(np.isnat(days), _formatted(texts, "%Y-%m-%d"), days)
-            if "%Y-%d" not in date_format
-            else days
-        )
+        days = np.where(np.isnat(days), _formatted(texts, "%Y-%m-%d"), days) if "%Y-%d" not in date_format else days
     stamps = days.astype("datetime64[us]")[encoded.indices.to_numpy()]
     times, offsets = _times(parts)
     stamps += np.where(has_time.to_numpy(zero_copy_only=False), times, 0).view("timedelta64[us]")
@@ -127,9 +124,7 @@ def _from_text(cells: pa.Array, date_format: str | None, where: str) -> np.ndarr
 def _times(parts: pa.StructArray) -> tuple[np.ndarray, np.ndarray]:
     """The time of day and the zone's offset, from the groups of `_TIME`."""
     clocks, tails = parts.field("clock").dictionary_encode(), parts.field("tail").dictionary_encode()
-    times = np.array([_clock(text) for text in clocks.dictionary.to_pylist()], "int64")[
-        clocks.indices.to_numpy()
-    ]
+    times = np.array([_clock(text) for text in clocks.dictionary.to_pylist()], "int64")[clocks.indices.to_numpy()]
     meanings = np.array([_tail(text) for text in tails.dictionary.to_pylist()], "int64").reshape(-1, 2)
     half_days, offsets = meanings[tails.indices.to_numpy()].T
     valid = (times != NAT) & (offsets != NAT)

@@ -3,6 +3,7 @@
 import re
 from contextlib import suppress
 from datetime import date
+from functools import lru_cache
 
 import numpy as np
 
@@ -11,10 +12,11 @@ from .words import MONTHS, plain
 
 FORMATS = {"dmy": "%d/%m/%Y", "mdy": "%m/%d/%Y", "ymd": "%y/%m/%d"}
 _NUMERIC = re.compile(r"(\d{4})-(\d\d)-(\d\d)|(\d{4})(\d\d)(\d\d)")
-_FILLERS = {"m", "年", "月", "년", "월", "de", "года"}
+_FILLERS = {"m", "年", "月", "日", "년", "월", "일", "de", "г", "года", "st", "nd", "rd", "th", "er"}
 _WEEKDAYS = {"monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"}
 
 
+@lru_cache(maxsize=1 << 15)  # the files of a folder repeat the same days
 def day_readings(text: str) -> dict[str, date]:
     """The days that `text` could mean, by order of its parts. A month or a quarter is dated by its first day."""
     if numeric := _NUMERIC.fullmatch(text):
@@ -61,12 +63,17 @@ def _parts(text: str) -> tuple[list[str], int | None]:
             strays.append(token)
     if len(parts) == 2 and not strays and 4 in map(len, parts):
         return [*sorted(parts, key=len, reverse=True), "1"], None
-    # Short words beside a full date are weekdays and the like: Mon, 3rd, 日.
-    return (parts, named) if all(len(word) <= 3 or word in _WEEKDAYS for word in strays) else ([], None)
+    # A short word of its own beside a full date is a weekday, in whichever language.
+    words = plain(text).split()
+    are_weekdays = all(word in words and (len(word) <= 3 or word in _WEEKDAYS) for word in strays)
+    return (parts, named) if are_weekdays else ([], None)
 
 
 def parse_days(texts: list[str], where: str) -> np.ndarray:
     """Distinct texts, in the order of the file, as datetime64[D]; NaT for those that are no day."""
+    if all(len(text) == 10 and text[4] == "-" and "1500" < text < "2400" for text in texts if text):
+        with suppress(ValueError):
+            return np.array(texts, "datetime64[D]")
     readings = [day_readings(text) for text in texts]
     by_order = {order: _as_days([reading.get(order) for reading in readings]) for order in FORMATS}
     most = max((~np.isnat(days)).sum() for days in by_order.values())
@@ -114,16 +121,14 @@ def _unevenness(days: np.ndarray) -> float:
     return float(gaps.max() / np.median(gaps)) if len(gaps) else 1.0
 
 
-def _refuse_half_converted(
-    texts: list[str], readings: list[dict[str, date]], days: np.ndarray, where: str
-) -> None:
+def _refuse_half_converted(texts: list[str], readings: list[dict[str, date]], days: np.ndarray, where: str) -> None:
     """A spreadsheet set to another country swaps day and month where it can, and leaves the other dates as text."""
     rows = [row for row, reading in enumerate(readings) if reading]
     converted = [row for row in rows if _NUMERIC.fullmatch(texts[row])]
-    if 0 < len(converted) < len(rows) and not _in_sequence(days):
-        if all(readings[row]["ymd"].day <= 12 for row in converted):
-            left = next(row for row in rows if row not in converted)
-            raise UserError(
-                f"{where} mixes dates like '{texts[converted[0]]}' and '{texts[left]}', out of order: a spreadsheet "
-                "has probably swapped some days and months. Use the file as it was downloaded."
-            )
+    could_be_swapped = all(readings[row]["ymd"].day <= 12 for row in converted)
+    if 0 < len(converted) < len(rows) and could_be_swapped and not _in_sequence(days):
+        left = min(set(rows) - set(converted))
+        raise UserError(
+            f"{where} mixes dates like '{texts[converted[0]]}' and '{texts[left]}', out of order: a spreadsheet "
+            "has probably swapped some days and months. Use the file as it was downloaded."
+        )

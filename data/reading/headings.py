@@ -52,7 +52,7 @@ def _owners(rows: list[list[str]], fields: list[str], date: int, values: list[in
     """The row of tickers that goes with a row of fields: it is labelled so, or it tells repeated fields apart."""
     spread = _spread(fields)
     names = [spread[position] for position in values]
-    for row in sorted(reversed(rows), key=lambda row: key(row[0]) not in TICKER_WORDS):
+    for row in sorted(rows[::-1], key=lambda row: key(row[0]) not in TICKER_WORDS):
         is_labelled = key(row[0]) in TICKER_WORDS and key(row[date]) not in DATE_WORDS
         owners = _spread(["", *row[1:]] if is_labelled else row)
         pairs = {(owners[position], name) for position, name in zip(values, names, strict=True)}
@@ -66,7 +66,6 @@ def _header_merit(row: list[str], date: int, lists_fields: bool) -> tuple[bool, 
     others = {cell for position, cell in enumerate(row) if cell and position != date}
     corner = key(row[date])
     # `Date, 2024-05-01` is a note of when the file was made.
-    heads_dates = corner in DATE_WORDS and not all(
-        cell[0].isdigit() and not cell.isalnum() for cell in others
-    )
-    return heads_dates, len(others), lists_fields, not corner or corner in TICKER_WORDS
+    heads_dates = corner in DATE_WORDS and not all(cell[0].isdigit() and not cell.isalnum() for cell in others)
+    names = sum(cell[0] not in "([" for cell in others)  # a row of units has brackets
+    return heads_dates, names, lists_fields, not corner or corner in TICKER_WORDS

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import Literal
 
 import numpy as np
@@ -62,45 +63,43 @@ class Table:
 def find_table(grid: Grid, settings: DataSettings) -> Table:
     if not any(len(cells) for cells in grid.columns):
         raise NoTable(f"{grid.name} is empty. Download or export it again.")
+    if _has_dates_on_top(grid):
+        grid = transposed(grid)
     found = _date_column(grid, settings)
     if found is None and (joined := _with_joined_date(grid)):
         grid, found = joined, _date_column(joined, settings)
-    if found is None and _has_dates_on_top(grid):
-        grid = transposed(grid)
-        found = _date_column(grid, settings)
     if found is None:
         raise NoTable(_no_dates(grid))
     position, style = found
     start = _first_data_row(grid, position, style, settings.date_format)
     bodies = [cells[start:] for cells in grid.columns]
-    samples = [sample_of(cells) for cells in bodies]
-    kinds = [column_kind(cells, sample) for cells, sample in zip(bodies, samples, strict=True)]
-    above = [*grid.header, *map(list, zip(*(texts_of(cells[:start]) for cells in grid.columns), strict=True))]
+    samples = [_sample(cells) for cells in bodies]
+    kinds = [_kind(cells, sample) for cells, sample in zip(bodies, samples, strict=True)]
+    above = [*grid.header, *map(list, zip(*(_texts(cells[:start]) for cells in grid.columns), strict=True))]
     above = [row for row in above if date_style(row[position]) != "text"]
     headings = column_headings(above, position, [kind == "number" for kind in kinds])
     columns = [
-        Column(index, *headings[index], bodies[index], samples[index], kinds[index])
-        for index in range(len(bodies))
+        Column(index, *headings[index], bodies[index], samples[index], kinds[index]) for index in range(len(bodies))
     ]
     table = Table(grid, columns, columns[position], style, start + 1)
     _refuse_extra_cells(table)
     return table
 
 
-def texts_of(cells: pa.Array) -> list[str]:
+def _texts(cells: pa.Array) -> list[str]:
     return cells.cast(pa.string()).fill_null("").to_pylist()
 
 
-def sample_of(cells: pa.Array) -> list[str]:
+def _sample(cells: pa.Array) -> list[str]:
     """Cells that are not missing, from all along the column."""
     rows = np.flatnonzero(~is_missing(cells).to_numpy(zero_copy_only=False))
     if len(rows) > SAMPLE_CELLS:
         # Uneven steps, so as not to fall in with a table that repeats every few rows.
         rows = rows[(np.linspace(0, 1, SAMPLE_CELLS) ** 1.1 * (len(rows) - 1)).astype(int)]
-    return texts_of(cells.take(rows))
+    return _texts(cells.take(rows))
 
 
-def column_kind(cells: pa.Array, sample: list[str]) -> Kind:
+def _kind(cells: pa.Array, sample: list[str]) -> Kind:
     if not sample:
         return "empty"
     if not pa.types.is_string(cells.type):
@@ -109,6 +108,7 @@ def column_kind(cells: pa.Array, sample: list[str]) -> Kind:
     return "number" if 2 * counts["number"] >= len(sample) else counts.most_common(1)[0][0]
 
 
+@lru_cache(maxsize=4096)
 def _cell_kind(cell: str) -> Kind:
     if cell.replace(".", "", 1).isdigit():
         return "number"
@@ -121,7 +121,7 @@ def _cell_kind(cell: str) -> Kind:
 
 def _top_cells(grid: Grid, position: int) -> list[str]:
     """The cells that could be the column's heading."""
-    return [*(row[position] for row in grid.header), *texts_of(grid.columns[position][:50])]
+    return [*(row[position] for row in grid.header), *_texts(grid.columns[position][:50])]
 
 
 def _date_column(grid: Grid, settings: DataSettings) -> tuple[int, Style] | None:
@@ -129,23 +129,17 @@ def _date_column(grid: Grid, settings: DataSettings) -> tuple[int, Style] | None
     positions = list(range(len(grid.columns)))
     if named:
         by_number = [position for position in positions if str(position + 1) == named]
-        positions = [position for position in positions if named in _top_cells(grid, position)][
-            :1
-        ] or by_number
+        positions = [position for position in positions if named in _top_cells(grid, position)][:1] or by_number
         if not positions:
-            raise unknown(
-                "column in data.columns,", named, (_top_cells(grid, i)[0] for i in range(len(grid.columns)))
-            )
+            raise unknown("column in data.columns,", named, (_top_cells(grid, i)[0] for i in range(len(grid.columns))))
     found = []
     for position in positions:
         if pa.types.is_floating(grid.columns[position].type):
             continue
-        sample = [cell for cell in sample_of(grid.columns[position]) if re.search(r"\d", cell)]
+        sample = [cell for cell in _sample(grid.columns[position]) if re.search(r"\d", cell)]
         # The format is slow to try, and a date column is rarely far to the right.
         date_format = settings.date_format if named or position < 10 else None
-        if not any(
-            date_style(cell, date_format) for cell in sample[len(sample) // 3 :: 1 + len(sample) // 4]
-        ):
+        if not any(date_style(cell, date_format) for cell in sample[len(sample) // 3 :: 1 + len(sample) // 4]):
             continue
         styles = [date_style(cell, date_format) for cell in sample]
         style, count = Counter(styles).most_common(1)[0]
@@ -170,7 +164,7 @@ def _speaks_for_itself(dates: list[str], style: Style, position: int) -> bool:
     """Whether these are dates even with no heading to say so. Other numbers could as well be prices."""
     if style == "text":
         return True
-    in_order = sorted(dates, key=float) in (dates, dates[::-1])
+    in_order = sorted(dates, key=lambda cell: (len(cell), cell)) in (dates, dates[::-1])
     return style in ("epoch", "month") and position <= 1 and in_order and len(set(dates)) > 1
 
 
@@ -182,9 +176,7 @@ def _with_joined_date(grid: Grid) -> Grid | None:
             parts.setdefault(CALENDAR_WORDS.get(key(cell), ""), position)
     if "year" not in parts or "month" not in parts:
         return None
-    cells = [
-        grid.columns[parts[part]].cast(pa.string()) for part in ("year", "month", "day") if part in parts
-    ]
+    cells = [grid.columns[parts[part]].cast(pa.string()) for part in ("year", "month", "day") if part in parts]
     joined = pc.if_else(pc.utf8_is_digit(cells[0]), pc.binary_join_element_wise(*cells, "-"), cells[0])
     columns = list(grid.columns)
     columns[parts["year"]] = joined.fill_null("")
@@ -192,8 +184,10 @@ def _with_joined_date(grid: Grid) -> Grid | None:
 
 
 def _has_dates_on_top(grid: Grid) -> bool:
-    tops = [_top_cells(grid, position)[:10] for position in range(len(grid.columns))[-5:]]
-    return any(sum(date_style(cell) == "text" for cell in row) >= 3 for row in zip(*tops, strict=True))
+    """Whether one row alone has dates side by side, with nothing but numbers below them."""
+    tops = [_top_cells(grid, position)[:20] for position in range(len(grid.columns))[-3:]]
+    dated = [sum(date_style(cell) == "text" for cell in row) for row in zip(*tops, strict=True)]
+    return len(grid.columns) > 3 and max(dated) == sum(dated) == 3
 
 
 def _no_dates(grid: Grid) -> str:
@@ -209,19 +203,24 @@ def _no_dates(grid: Grid) -> str:
 
 def _first_data_row(grid: Grid, position: int, style: Style, date_format: str | None) -> int:
     """The start of the first run of dates that has a number beside it. A title's date has none."""
-    others = [cells for index, cells in enumerate(grid.columns) if index != position]
-    run_start = first_dated = None
-    for row, cell in enumerate(texts_of(grid.columns[position][:MOST_TITLE_ROWS])):
-        has_date = date_style(cell, date_format) == style
-        # A mistyped date counts as data, so that it is refused and not taken for a heading.
-        if not has_date and not re.fullmatch(r"\d[\d\W]{5,}", cell):
-            run_start = None
-            continue
-        run_start = row if run_start is None else run_start
-        first_dated = row if first_dated is None else first_dated
-        if any(_cell_kind(texts_of(cells[row : row + 1])[0]) == "number" for cells in others):
-            return run_start
-    return first_dated or 0
+    cells = _texts(grid.columns[position][:MOST_TITLE_ROWS])
+    others = [column for index, column in enumerate(grid.columns) if index != position]
+
+    def is_dated(row: int) -> bool:
+        return date_style(cells[row], date_format) == style
+
+    def has_number(row: int) -> bool:
+        return any(_cell_kind(_texts(column[row : row + 1])[0]) == "number" for column in others)
+
+    def is_mistyped(row: int) -> bool:
+        """Such a row counts as data, so that it is refused and not taken for a header."""
+        return sum(map(str.isdigit, cells[row])) >= 5 and has_number(row)
+
+    first = next(filter(is_dated, range(len(cells))), 0)
+    start = next((row for row in range(first, len(cells)) if is_dated(row) and has_number(row)), first)
+    while start and (is_dated(start - 1) or is_mistyped(start - 1)):
+        start -= 1
+    return start
 
 
 def _refuse_extra_cells(table: Table) -> None:

@@ -12,9 +12,7 @@ def show_date(stamp: pd.Timestamp | np.datetime64) -> str:
     return str(pd.Timestamp(stamp)).removesuffix(" 00:00:00")
 
 
-def _conflict(
-    where: str, name: str, stamp: pd.Timestamp | np.datetime64, one: float, other: float
-) -> UserError:
+def _conflict(where: str, name: str, stamp: pd.Timestamp | np.datetime64, one: float, other: float) -> UserError:
     whose = f" for '{name}'" if name else ""
     return UserError(
         f"{where} has two values{whose} on {show_date(stamp)}: {one:.12g} and {other:.12g}. Remove the wrong one. "
@@ -29,8 +27,11 @@ def _note_merged(count: int, notes: list[str]) -> None:
 
 def _by_day_if_daily(frame: pd.DataFrame) -> pd.DataFrame:
     """Drop the time of day where no series has two values a day, so that closes at different hours line up."""
+    stamps = frame.index.to_numpy()
+    if (stamps == stamps.astype("datetime64[D]")).all():
+        return frame
     days = frame.index.normalize()
-    if (days == frame.index).all() or len(frame) > frame.shape[1] * days.nunique():
+    if len(frame) > frame.shape[1] * days.nunique():
         return frame
     if days.is_unique:
         return frame.set_axis(days)
@@ -52,9 +53,7 @@ def merge_rows(blocks: list[pd.DataFrame], where: str, notes: list[str]) -> pd.D
         dates = pd.DatetimeIndex(pd.unique(np.concatenate([block.index for block in merged]))).sort_values()
         check_cells(where, len(dates), sum(block.shape[1] for block in merged))
         values = np.concatenate([block.reindex(dates).to_numpy() for block in merged], axis=1)
-        merged = [
-            pd.DataFrame(values, dates, [name for block in merged for name in block.columns], copy=False)
-        ]
+        merged = [pd.DataFrame(values, dates, [name for block in merged for name in block.columns], copy=False)]
     frame = merged[0]
     repeated = frame.columns.duplicated()
     distinct = frame.loc[:, ~repeated] if repeated.any() else frame
@@ -68,10 +67,18 @@ def _agreed(block: pd.DataFrame, where: str) -> pd.DataFrame:
     by_date = block.groupby(level=0)
     low, high = by_date.min(), by_date.max()
     for row, column in np.argwhere(low.to_numpy() < high.to_numpy())[:1]:
-        raise _conflict(
-            where, low.columns[column], low.index[row], low.iat[row, column], high.iat[row, column]
-        )
+        raise _conflict(where, low.columns[column], low.index[row], low.iat[row, column], high.iat[row, column])
     return low
+
+
+def _tickers(names: pa.Array) -> tuple[np.ndarray, list[str]]:
+    """Each row's ticker by number, and the tickers. A stray `aapl` is taken for the commoner `AAPL`."""
+    encoded = names.dictionary_encode()
+    codes = encoded.indices.to_numpy()
+    spellings = pd.Series(encoded.dictionary.to_pylist(), dtype=object).str.normalize("NFC")
+    tickers = pd.factorize(spellings.str.normalize("NFKC").str.casefold().str.rstrip("."))[0]
+    commonest = pd.Series(np.bincount(codes)).groupby(tickers).idxmax()
+    return tickers[codes], list(spellings[commonest])
 
 
 def pivot(
@@ -83,11 +90,9 @@ def pivot(
     notes: list[str],
 ) -> tuple[pd.DataFrame, list[str]]:
     """A long table's rows as a wide frame of the `wanted` series, and the names of all its series."""
-    encoded = names.dictionary_encode()
-    offered = encoded.dictionary.to_pylist()
+    codes, offered = _tickers(names)
     is_kept = np.array([bool(name) and (wanted is None or name in wanted) for name in offered])
     kept = [name for name, keep in zip(offered, is_kept, strict=True) if keep]
-    codes = encoded.indices.to_numpy()
     rows = is_kept[codes] & ~np.isnan(values)
     series, values = (is_kept.cumsum() - 1)[codes[rows]], values[rows]
     days, dates = pd.factorize(stamps[rows], sort=True)
@@ -96,6 +101,6 @@ def pivot(
     wide[series, days] = values
     for row in np.flatnonzero(wide[series, days] != values)[:1]:
         raise _conflict(where, kept[series[row]], dates[days[row]], values[row], wide[series[row], days[row]])
-    _note_merged(len(values) - np.count_nonzero(~np.isnan(wide)), notes)
+    _note_merged(len(values) - int(np.count_nonzero(~np.isnan(wide))), notes)
     frame = pd.DataFrame(wide.T, pd.DatetimeIndex(dates), kept, copy=False)
     return _by_day_if_daily(frame), [name for name in offered if name]

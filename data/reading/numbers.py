@@ -20,9 +20,7 @@ _CURRENCY = (
     "(?:[A-Z]{0,2}[$]|[€£¥₩₹₽₺₪₫฿₿円元원]|zł|Kč|kr[.]?|Rs[.]?|Rp|Fr[.]?|руб[.]?|TL|GB[Xp]|USDT?|EUR|GBP|JPY|CHF|CAD|"
     "AUD|NZD|CNY|RMB|HKD|SGD|INR|KRW|BRL|MXN|ZAR|SEK|NOK|DKK|PLN|CZK|HUF|RUB|TRY|BTC)"
 )
-_NUMBER_LIKE = re.compile(
-    rf"[-+−(']?(?:{_CURRENCY}\s?)?[-+−]?[.,]?\d[\d.,'’\s]*(?:[eE][-+]?\d+)?\s?\S{{0,4}}"
-)
+_NUMBER_LIKE = re.compile(rf"[-+−(']?(?:{_CURRENCY}\s?)?[-+−]?[.,]?\d[\d.,'’\s]*(?:[eE][-+]?\d+)?\s?\S{{0,4}}")
 _EXPONENT = r"\d+\.\d+[eE][-+]?\d+"
 
 

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from ...errors import UserError, listing
 from ..settings import DataSettings
 from .cells import Grid, NoTable
-from .choosing import choose_assets
+from .choosing import choose_assets, priced_field
 from .dates import parse_dates, parse_times
 from .layout import Column, Table, find_table
 from .merging import merge_rows, pivot
@@ -38,76 +38,82 @@ class Reading:
 def read_series(grid: Grid, settings: DataSettings) -> Reading:
     """The grid's series. One that has no name in the table is named ''."""
     table = find_table(grid, settings)
-    dates = parse_dates(table.date.cells, table.style, settings.date_format, grid.name)
+    stamps = parse_dates(table.date.cells, table.style, settings.date_format, grid.name)
     clock = _clock_columns(table, settings)
-    stamps = dates + _times(clock) if clock and _all_at_midnight(dates) else dates
+    if clock and _all_at_midnight(stamps):
+        stamps = stamps + _times(clock)
     tickers = ticker_column(table, stamps, settings)
-    spoken_for = [table.date, tickers, *clock]
-    numeric = [each for each in table.columns if each.kind in ("number", "empty") and each not in spoken_for]
+    others = [column for column in table.columns if column not in (table.date, tickers, *clock)]
+    numeric = [column for column in others if column.kind in ("number", "empty")]
     chosen = _choose(table, numeric, stamps, tickers, settings)
-    assets = list(dict.fromkeys(name for name, _ in chosen))
-    taken = {column for _, column in chosen}
-    unused = [column for column in numeric if column not in taken and column.kind == "number"]
-    named = {*(settings.assets or []), *(settings.inputs or [])}
-    notes: list[str] = []
-
     if tickers:
-        if len(chosen) > 1:
-            raise UserError(
-                f"{grid.name} has several columns of numbers for each '{tickers.label}'. Name the one to use in "
-                f"data.columns.value: {listing(assets)}."
-            )
-        rows, values = read_block(table, table.date, stamps, [chosen[0][1]], settings, notes)
-        names = tickers.cells.take(rows).cast(pa.string()).fill_null("")
-        if (
-            blank := np.flatnonzero(pc.equal(names, "").to_numpy(zero_copy_only=False) & ~np.isnan(values[0]))
-        ).size:
-            raise UserError(
-                f"{grid.name}, row {table.first_row + rows[blank[0]]} has no '{tickers.label}'. Fill it in."
-            )
-        frame, assets = pivot(
-            stamps[rows], names, values[0], named if settings.assets else None, grid.name, notes
-        )
+        reading = _read_long(table, stamps, tickers, chosen, settings)
     else:
-        if settings.assets:
-            chosen = [
-                (name, column) for name, column in chosen if name in named or not name or len(chosen) == 1
-            ]
-        by_label = {column.label: column for column in numeric}
-        chosen += [
-            (name, by_label[name]) for name in sorted(named) if name in by_label and name not in assets
-        ]
-        blocks = []
-        for date, members in _by_date_column(table, chosen, is_wide=len(assets) > 1).items():
-            own = (
-                stamps
-                if date is table.date
-                else parse_dates(date.cells, "text", settings.date_format, grid.name)
-            )
-            rows, values = read_block(table, date, own, [column for _, column in members], settings, notes)
-            blocks.append(pd.DataFrame(values.T, own[rows], [name for name, _ in members], copy=False))
-        frame = merge_rows(blocks, grid.name, notes)
+        reading = _read_wide(table, stamps, others, chosen, settings)
 
     if table.style == "epoch":
-        notes.append("times are UTC")
-    read = {column for _, column in chosen}
-    if unused := [column for column in unused if column not in read]:
-        notes.append(f"not used: {listing(dict.fromkeys(c.heading or c.label for c in unused))}")
-    texts = [
-        column.label
-        for column in table.columns
-        if column.kind in ("text", "percent") and column is not tickers
+        reading.notes.append("times are UTC")
+    used = {column for _, column in chosen}
+    unused = [
+        column.heading or column.label
+        for column in others
+        if column.kind in ("number", "percent", "text") and column not in used and column.label not in reading.values
     ]
-    if texts:
-        notes.append(f"not plain numbers: {listing(texts)}")
-    sources = dict.fromkeys(
-        f"'{c.heading}'" if c.heading else c.label for name, c in chosen if tickers or name != c.label
-    )
-    how = f"from {listing(sources)}" if sources else "a column each" if len(assets) > 1 else "its own column"
-    has_tickers = bool(tickers) or any(name and name != column.label for name, column in chosen)
-    return Reading(
-        grid.name, frame, assets, how + (f" by '{tickers.label}'" if tickers else ""), notes, {}, has_tickers
-    )
+    if unused:
+        reading.notes.append(f"not used: {listing(dict.fromkeys(unused))}")
+    return reading
+
+
+def _named(settings: DataSettings) -> set[str]:
+    return {*(settings.assets or []), *(settings.inputs or [])}
+
+
+def _quoted(column: Column) -> str:
+    return f"'{column.heading}'" if column.heading else column.label
+
+
+def _read_long(
+    table: Table, stamps: np.ndarray, tickers: Column, chosen: list[tuple[str, Column]], settings: DataSettings
+) -> Reading:
+    where, column = table.grid.name, chosen[0][1]
+    if len(chosen) > 1:
+        raise UserError(
+            f"{where} has several columns of numbers for each {_quoted(tickers)}. Name the one to use in "
+            f"data.columns.value: {listing(column.label for _, column in chosen)}."
+        )
+    notes: list[str] = []
+    rows, (values,) = read_block(table, table.date, stamps, [column], settings, notes)
+    names = tickers.cells.take(rows).cast(pa.string()).fill_null("")
+    nameless = rows[pc.equal(names, "").to_numpy(zero_copy_only=False) & ~np.isnan(values)]
+    if len(nameless):
+        raise UserError(f"{where}, row {table.first_row + nameless[0]} has no {_quoted(tickers)}. Fill it in.")
+    price = priced_field(names.unique().to_pylist())
+    wanted = {price} if price else _named(settings) if settings.assets else None
+    frame, assets = pivot(stamps[rows], names, values, wanted, where, notes)
+    if price:
+        return Reading(where, frame.set_axis([""], axis=1), [""], f"from the rows of '{price}'", notes)
+    return Reading(where, frame, assets, f"from {_quoted(column)} by {_quoted(tickers)}", notes, has_tickers=True)
+
+
+def _read_wide(
+    table: Table, stamps: np.ndarray, others: list[Column], chosen: list[tuple[str, Column]], settings: DataSettings
+) -> Reading:
+    """Only the series that are wanted are parsed, so a flaw in another column does not matter."""
+    where, named = table.grid.name, _named(settings)
+    assets = list(dict.fromkeys(name for name, _ in chosen))
+    wanted = [each for each in chosen if not settings.assets or each[0] in named or len(assets) == 1]
+    by_heading = named.difference(assets)
+    wanted += [(column.label, column) for column in others if column.label in by_heading]
+    notes: list[str] = []
+    blocks = []
+    for date, members in _by_date_column(table, wanted, is_wide=len(assets) > 1).items():
+        own = stamps if date is table.date else parse_dates(date.cells, "text", settings.date_format, where)
+        rows, values = read_block(table, date, own, [column for _, column in members], settings, notes)
+        blocks.append(pd.DataFrame(values.T, own[rows], [name for name, _ in members], copy=False))
+    fields = dict.fromkeys(_quoted(column) for name, column in chosen if name != column.label)
+    how = f"from {listing(fields)}" if fields else "a column each" if len(assets) > 1 else "its own column"
+    has_tickers = any(name not in ("", column.label) for name, column in chosen)
+    return Reading(where, merge_rows(blocks, where, notes), assets, how, notes, has_tickers=has_tickers)
 
 
 def _all_at_midnight(stamps: np.ndarray) -> bool:
@@ -124,9 +130,7 @@ def _clock_columns(table: Table, settings: DataSettings) -> list[Column]:
         for column in others
         if key(column.heading) in CALENDAR_WORDS and column.is_whole and max(map(len, column.sample)) <= 6
     }
-    clocks = [column for column in others if column.kind == "clock"] + (
-        [parts["time"]] if "time" in parts else []
-    )
+    clocks = [column for column in others if column.kind == "clock"] + ([parts["time"]] if "time" in parts else [])
     return clocks[:1] or [parts[part] for part in ("hour", "minute") if part in parts and "hour" in parts]
 
 
@@ -142,21 +146,15 @@ def _choose(
 ) -> list[tuple[str, Column]]:
     if "value" in settings.columns:
         name = settings.columns["value"]
-        under_tickers = [
-            (column.owner, column) for column in numeric if column.owner and column.heading == name
-        ]
+        under_tickers = [(column.owner, column) for column in numeric if column.owner and column.heading == name]
         return under_tickers or [("", table.column(name))]
 
     def peek(columns: list[Column]) -> np.ndarray:
         rows = np.flatnonzero(~np.isnat(stamps))
         if tickers:
-            rows = rows[
-                pc.equal(tickers.cells.take(rows), tickers.cells[rows[0]]).to_numpy(zero_copy_only=False)
-            ]
+            rows = rows[pc.equal(tickers.cells.take(rows), tickers.cells[rows[0]]).to_numpy(zero_copy_only=False)]
         rows = rows[:PEEK_ROWS][np.argsort(stamps[rows[:PEEK_ROWS]])]
-        return parse_numbers(
-            [column.cells.take(rows) for column in columns], decimal_mark(table, columns, settings)
-        )[0]
+        return parse_numbers([column.cells.take(rows) for column in columns], decimal_mark(table, columns, settings))[0]
 
     chosen = choose_assets(numeric, table.grid.name, returns=settings.values == "returns", peek=peek)
     if chosen:
@@ -187,9 +185,7 @@ def _by_date_column(
     positions = np.array([column.position for column in starts])
     blocks: dict[Column, list[tuple[str, Column]]] = {}
     for name, column in chosen:
-        blocks.setdefault(starts[max(0, positions.searchsorted(column.position) - 1)], []).append(
-            (name, column)
-        )
+        blocks.setdefault(starts[max(0, positions.searchsorted(column.position) - 1)], []).append((name, column))
     return blocks
 
 

@@ -1,5 +1,6 @@
 """A user's file, workbook, folder or DataFrame as named series."""
 
+import unicodedata
 from collections import Counter
 from dataclasses import replace
 from pathlib import Path
@@ -32,10 +33,16 @@ def read_path(path: Path, settings: DataSettings) -> Reading:
     return _read_folder(path, settings) if path.is_dir() else _read_file(path, settings)
 
 
+def _stem(path: Path) -> str:
+    return unicodedata.normalize("NFC", path.stem)  # macOS stores accents apart, and configs do not
+
+
 def _renamed(reading: Reading, names: dict[str, str]) -> Reading:
-    values = reading.values.rename(columns=names)
+    values = reading.values.set_axis([names.get(name, name) for name in reading.values], axis=1)
+    if not values.columns.is_unique:  # the new name was also asked for as a column
+        values = values.loc[:, ~values.columns.duplicated()]
     assets = [names.get(name, name) for name in reading.assets]
-    return replace(reading, values=values.loc[:, ~values.columns.duplicated()], assets=assets)
+    return replace(reading, values=values, assets=assets)
 
 
 def _read_file(path: Path, settings: DataSettings) -> Reading:
@@ -49,7 +56,7 @@ def _read_file(path: Path, settings: DataSettings) -> Reading:
     if not sheets:
         raise max(refusals, key=lambda each: each[0])[1]
     if len(sheets) == 1:
-        return _renamed(*sheets.values(), {"": path.stem})
+        return _renamed(*sheets.values(), {"": _stem(path)})
     return _combined(path.name, sheets, "sheets")
 
 
@@ -64,8 +71,8 @@ def _read_folder(folder: Path, settings: DataSettings) -> Reading:
         raise UserError(f"The folder {folder} has no CSV, TSV, Excel or Parquet file. Check the path.")
     if settings.assets:
         named = {*settings.assets, *(settings.inputs or [])}
-        if named <= {path.stem for path in paths}:
-            paths = [path for path in paths if path.stem in named]
+        if named <= {_stem(path) for path in paths}:
+            paths = [path for path in paths if _stem(path) in named]
     if (size := sum(path.stat().st_size for path in paths)) > MOST_BYTES:
         raise UserError(
             f"The files in {folder} have {size / 1e6:,.0f} MB, over the limit of {MOST_BYTES / 1e6:,.0f} MB. "
@@ -76,10 +83,10 @@ def _read_folder(folder: Path, settings: DataSettings) -> Reading:
         try:
             reading = _read_file(path, settings)
         except NoTable as refusal:
-            skipped[path.stem] = str(refusal)
+            skipped[_stem(path)] = str(refusal)
             continue
         if len(reading.assets) == 1 and not reading.has_tickers:
-            reading = _renamed(reading, {reading.assets[0]: path.stem})
+            reading = _renamed(reading, {reading.assets[0]: _stem(path)})
         files[path.name] = replace(reading, has_tickers=True)
     if not files:
         raise UserError(f"No file in {folder} holds prices. {next(iter(skipped.values()))}")
@@ -91,9 +98,7 @@ def _combined(name: str, parts: dict[str, Reading], kind: str) -> Reading:
     uses = Counter(asset for reading in parts.values() for asset in reading.assets)
     readings = []
     for part, reading in parts.items():
-        unclear = [
-            asset for asset in reading.assets if not asset or (uses[asset] > 1 and not reading.has_tickers)
-        ]
+        unclear = [asset for asset in reading.assets if not asset or (uses[asset] > 1 and not reading.has_tickers)]
         names = {asset: part if len(reading.assets) == 1 else f"{part} {asset}" for asset in unclear}
         readings.append(_renamed(reading, names) if names else reading)
     notes = list(dict.fromkeys(note for reading in readings for note in reading.notes))[:5]

@@ -19,9 +19,7 @@ def ticker_column(table: Table, stamps: np.ndarray, settings: DataSettings) -> C
         heading = key(column.heading)
         if column is table.date or column.kind == "empty":
             continue
-        is_code = column.kind == "number" and not any(
-            re.search(r"^\d+[.,]\d", cell) for cell in column.sample
-        )
+        is_code = column.kind == "number" and not any(re.search(r"^\d+[.,]\d", cell) for cell in column.sample)
         if heading in TICKER_WORDS and (column.kind == "text" or (is_code and _repeats(column))):
             labelled.append(column)
         elif column.kind == "text" or (is_code and (heading in GROUP_WORDS or _has_letters(column))):

@@ -10,6 +10,7 @@ from ..settings import DataSettings
 from .cells import NoTable
 from .layout import Column, Table
 from .numbers import decimal_by_continuity, decimal_votes, is_missing, is_number_like, parse_numbers
+from .words import key
 
 
 def read_block(
@@ -26,9 +27,7 @@ def read_block(
         notes.append(f"{undated:,} row{'s' * (undated > 1)} without a date left out")
     decimal = decimal_mark(table, columns, settings)
     is_unbroken = rows[-1] - rows[0] + 1 == len(rows)
-    cells = [
-        column.cells[rows[0] : rows[-1] + 1] if is_unbroken else column.cells.take(rows) for column in columns
-    ]
+    cells = [column.cells[rows[0] : rows[-1] + 1] if is_unbroken else column.cells.take(rows) for column in columns]
     values, unreadable = parse_numbers(cells, decimal)
     if unreadable.any():
         row, index = np.argwhere(unreadable.T)[0]
@@ -45,22 +44,23 @@ def read_block(
     return rows, values
 
 
-def _undated_rows(
-    table: Table, date: Column, stamps: np.ndarray, columns: list[Column], settings: DataSettings
-) -> int:
+def _undated_rows(table: Table, date: Column, stamps: np.ndarray, columns: list[Column], settings: DataSettings) -> int:
     """Count the remarks, repeated headers and footers. A row of data that lacks a date is refused."""
     rows, dated = np.flatnonzero(np.isnat(stamps)), np.flatnonzero(~np.isnat(stamps))
     if not len(rows):
         return 0
+    texts = date.cells.take(rows).cast(pa.string()).fill_null("").to_pylist()
     has_number = np.zeros(len(rows), dtype=bool)
     for column in columns:
         cells = column.cells.take(rows)
         present = np.flatnonzero(~is_missing(cells).to_numpy(zero_copy_only=False))
-        texts = map(str, cells.take(present).to_pylist())
-        has_number[present] |= np.array(
-            [is_number_like(text) and text != column.heading for text in texts], bool
-        )
-    texts = date.cells.take(rows).cast(pa.string()).fill_null("").to_pylist()
+        for index, cell in zip(present, map(str, cells.take(present).to_pylist()), strict=True):
+            has_number[index] |= is_number_like(cell) and cell != column.heading
+            if date.heading and texts[index] == date.heading and key(cell) != key(column.heading):
+                raise UserError(
+                    f"{table.grid.name}, row {table.first_row + rows[index]} starts a second table, with '{cell}' "
+                    f"in place of '{column.heading}'. Save each table as a file of its own."
+                )
     last = dated[-1] if len(dated) else len(stamps)
     for index in np.flatnonzero(has_number):
         # Below the table, a row of totals is a footer, but one that goes straight on with a bad date is data.
@@ -72,7 +72,7 @@ def _undated_rows(
             )
     if not len(dated):
         raise NoTable(f"{table.grid.name} has no dates under '{date.label}'. Check data.date_format.")
-    return sum(bool(text) or number for text, number in zip(texts, has_number, strict=True))
+    return int((has_number | (np.array(texts) != "")).sum())
 
 
 def decimal_mark(table: Table, columns: list[Column], settings: DataSettings) -> str:

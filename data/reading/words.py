@@ -15,6 +15,7 @@ def plain(text: str) -> str:
     return " ".join(re.findall(r"[^\W_]+|%", text))
 
 
+@lru_cache(maxsize=4096)
 def key(text: str) -> str:
     return plain(text).replace(" ", "")
 
