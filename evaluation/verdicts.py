@@ -49,11 +49,13 @@ def gap_in_words(relative_loss: float) -> str:
 
 
 def _on_assets(rows: pd.DataFrame, assets: int) -> str:
-    """'a on X and Y; b on all 3 assets'."""
-    by_model = sorted(rows.groupby("model", sort=False)["asset"], key=lambda group: -len(group[1]))
+    """'a and b on all 3 assets; c on X and Y'."""
+    models_on: dict[tuple[str, ...], list[str]] = {}
+    for model, names in rows.groupby("model", sort=False)["asset"]:
+        models_on.setdefault(tuple(names), []).append(str(model))
     return "; ".join(
-        f"{model} on " + (f"all {assets} assets" if len(names) == assets > 2 else in_words(names))
-        for model, names in by_model
+        f"{in_words(models)} on " + (f"all {assets} assets" if len(names) == assets > 2 else in_words(names))
+        for names, models in sorted(models_on.items(), key=lambda item: -len(item[0]))
     )
 
 
@@ -65,6 +67,8 @@ def _by_asset(tables: RunTables, judged: pd.DataFrame, over_assets: pd.DataFrame
         rival = "the best GARCH baseline"
     elif len(rivals) == 1:
         rival = f"the best baseline, {rivals.pop()},"
+    elif tables.task == "returns":
+        rival = "the best GARCH or historical baseline"
     better, worse = (judged[judged["verdict"] == verdict] for verdict in ("better", "worse"))
     if len(better):
         share = f"{better['asset'].nunique()} of {assets} assets" if assets > 1 else judged["asset"].iloc[0]

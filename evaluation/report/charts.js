@@ -12,11 +12,12 @@ function add(parent, tag, attributes = {}, text = "") {
   return parent.appendChild(node);
 }
 
-function numberText(value) {
+function numberText(value, places = 0) {
   const size = Math.abs(value);
   const short = Number(value.toPrecision(9));
-  const plain = size === 0 || (size >= 1e-4 && size < 1e7);
-  return (plain ? short.toLocaleString("en", { maximumFractionDigits: 12 }) : short.toExponential()).replace(/^-/, "−");
+  const plain = size === 0 || places > 0 || (size >= 1e-4 && size < 1e7);
+  const digits = { minimumFractionDigits: size ? places : 0, maximumFractionDigits: 12 };
+  return (plain ? short.toLocaleString("en", digits) : short.toExponential()).replace(/^-/, "−");
 }
 
 const dateText = (days) => new Date(Math.round(days * 1440) * 60000).toISOString().slice(0, 16).replace("T", " ");
@@ -30,7 +31,9 @@ function linearTicks(low, high, most, smallestStep = 0) {
   const rough = (high - low) / most;
   const power = 10 ** Math.floor(Math.log10(rough));
   const step = Math.max(smallestStep, [1, 2, 5, 10].find((factor) => factor * power >= rough * 0.8) * power);
-  return multiples(low, high, step).map((value) => [value, numberText(value)]);
+  const places = Math.max(0, -Math.floor(Math.log10(step) + 1e-9));
+  const isTiny = Math.max(-low, high) < 1e-4;
+  return multiples(low, high, step).map((value) => [value, numberText(value, isTiny ? 0 : Math.min(places, 12))]);
 }
 
 function logTicks(low, high, most) {

@@ -14,7 +14,7 @@ AssetSection = Callable[[AssetView], Section]
 
 # Findings over all assets, between the verdict and the assets.
 FINDINGS: dict[str, list[RunSection]] = {
-    "returns": [risk.pooled_backtests],
+    "returns": [risk.pooled_backtests, long_run.long_runs],
     "levels": [],
     "volatility": [],
 }

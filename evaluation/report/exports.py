@@ -18,7 +18,7 @@ LATEX = str.maketrans(
         "<": r"\textless{}",
         ">": r"\textgreater{}",
         "|": r"\textbar{}",
-        '"': r"\textquotedbl{}",
+        '"': r"\texttt{\char34}",
         "`": r"\textasciigrave{}",
         # At the start of a row, these would be read as options of the line break before them.
         "[": "{[}",
@@ -37,7 +37,7 @@ LATEX = str.maketrans(
         "–": "--",
     }
 )
-PREAMBLE = "% Needs \\usepackage{booktabs}, and XeLaTeX or LuaLaTeX for names outside the Latin alphabet."
+PREAMBLE = "% Needs \\usepackage{booktabs,graphicx}. Names in other scripts need XeLaTeX or LuaLaTeX."
 
 
 def latex_text(text: str) -> str:
@@ -68,9 +68,10 @@ def latex_table(table: Table) -> str:
         r"\centering\small",
         rf"\caption{{{latex_text(f'{table.title}. {table.note}'.strip())}}}",
         rf"\label{{tab:{table.file}}}",
+        r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
         rf"\begin{{tabular}}{{{alignment}}}",
         *[r"\toprule", *heading, r"\midrule", *body, r"\bottomrule"],
-        r"\end{tabular}",
+        r"\end{tabular}}",
         r"\end{table}",
     ]
     return "\n".join(lines) + "\n"

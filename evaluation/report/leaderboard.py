@@ -18,6 +18,10 @@ SHOWN_SCORES = {
     "volatility": ["rmse", "mse", "mae", "r2", "mape", "ks", "alpha", "beta"],
 }
 Z_95 = 1.96
+INTERVALS = (
+    "A bar is a 95% interval, and left of the line is better. Among many comparisons, some bars clear the "
+    "line by luck, so a verdict needs a Holm p below 0.05."
+)
 
 
 def verdict_cell(row: Mapping[Any, Any]) -> Cell:
@@ -87,7 +91,7 @@ def leaderboard(asset: AssetView) -> Section:
                 "",
                 columns,
                 ranking,
-                "★ is the recommended model. A bar that crosses the centre line could be chance. The "
+                f"★ is the recommended model. {INTERVALS} The "
                 "confidence set holds the models that cannot be ruled out as the best, at 95%.",
             ),
             *_failures(asset),

@@ -1,16 +1,25 @@
 """Each model's long free-running paths, against the history that it was fitted to."""
 
-import numpy as np
+from collections.abc import Callable
 
-from ..stability import Stability, stability
+import numpy as np
+import pandas as pd
+
+from ..stability import Stability
+from ..verdicts import in_words
 from .blocks import Block, Cell, Column, Section, Table, decimals, text_column
 from .charts import Axis, Chart, Layer
 from .fact_views import clustering_chart, compare_facts, facts_table, tail_chart
-from .views import AssetView
+from .views import AssetView, RunView
 
 POINTS_A_PATH = 64
 FEWEST_DAYS = 30
 LARGEST_LOG_GROWTH = 40
+FAULTS: dict[str, Callable[[Stability], bool]] = {
+    "explodes": lambda state: bool(state.exploded.any()),
+    "drifts unlike the history": lambda state: state.drifts and not state.drifts_as_history_did,
+    "has the wrong volatility": lambda state: state.wrong_volatility,
+}
 # For each fact: what to say when the real value lies above the model's band, and when below.
 MISSES = {
     "kurtosis": ("Its tails are thinner than the real ones.", "Its tails are heavier than the real ones."),
@@ -18,12 +27,38 @@ MISSES = {
 }
 
 
+def long_runs(run: RunView) -> Section:
+    states = {name: run.stability(run.asset(name)) for name in run.tables.assets}
+    rows = []
+    for model in run.models:
+        own = {name: by_model[model] for name, by_model in states.items() if model in by_model}
+        if own:
+            faults = ([name for name, state in own.items() if fault(state)] for fault in FAULTS.values())
+            cells = [Cell(in_words(names), tone="bad") if names else Cell("none", tone="muted") for names in faults]
+            rows.append([model, pd.Series([state.volatility for state in own.values()]).dropna().median(), *cells])
+    columns = [
+        text_column("model"),
+        Column("volatility", _ratio, hint="Against the real one. The median over assets."),
+        *(text_column(title, group="assets on which it") for title in FAULTS),
+    ]
+    return Section(
+        "Long run",
+        "A model that forecasts one day well can still go wrong when it runs on its own output for years. "
+        "Check here before simulating long paths.",
+        [Table("", columns, rows, "Its volatility is wrong if it is more than a quarter off the real one.")],
+    )
+
+
+def _ratio(ratio: float) -> str:
+    return f"×{ratio:.2f}"
+
+
 def long_run(asset: AssetView) -> Section:
     free, real = asset.generated("free"), asset.fitted_changes
     if not free or len(real) < FEWEST_DAYS:
         return Section("Long run", "", [])
     count, steps = next(iter(free.values())).shape
-    states = {model: stability(paths, real) for model, paths in free.items()}
+    states = asset.run.stability(asset)
     # Statistics depend on a sample's length, so paths and history are cut to the same one.
     length = min(steps, len(real))
     recent = real[-length:]
@@ -36,7 +71,7 @@ def long_run(asset: AssetView) -> Section:
     rows = [_row(model, state, facts.get(model, [])) for model, state in states.items()]
     columns = [
         text_column("model"),
-        Column("volatility", lambda ratio: f"×{ratio:.2f}", hint="The median path's, against the real one."),
+        Column("volatility", _ratio, hint="The median path's, against the real one."),
         Column("final price", _multiple, hint="The median path's, against its start."),
         Column("kurtosis", decimals(1), hint="The median path's excess kurtosis."),
         Column("clustering", decimals(3), hint="The autocorrelation of absolute returns at lags 1 to 10."),

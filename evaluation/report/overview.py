@@ -24,7 +24,7 @@ from .blocks import (
     text_column,
 )
 from .glossary import LOSSES, MODELS
-from .leaderboard import VERDICT_TONES, against_reference, name_cell, verdict_cell
+from .leaderboard import INTERVALS, VERDICT_TONES, against_reference, name_cell, verdict_cell
 from .views import RunView, metric_title
 
 VERDICT_SIGNS = {"better": "▼ ", "worse": "▲ "}
@@ -124,7 +124,8 @@ def over_assets(run: RunView) -> Section:
                 "Pooled verdicts",
                 [text_column("model"), text_column("verdict"), *columns],
                 rows,
-                file="pooled-verdicts",
+                INTERVALS,
+                "pooled-verdicts",
             )
         ]
         if len(run.tables.assets) > 1

@@ -19,7 +19,7 @@ MOST_REASON_CHARACTERS = 400
 def search(run: RunView) -> Section:
     objectives = in_words(map(metric_title, run.tables.objectives))
     return Section(
-        "Search",
+        "Whole search",
         f"Each asset and model is one study, which optimised {objectives} on the validation days. "
         "A pruned trial was stopped early because it trailed the others.",
         [_effort(run), _settings(run), failures(run.trials)],
@@ -29,12 +29,12 @@ def search(run: RunView) -> Section:
 def _effort(run: RunView) -> Table:
     results = run.tables.results.reindex(columns=["model", "seconds"])
     rows: list[list[Any]] = []
-    for model in run.models:
+    for model in run.searched:
         trials, final = (
             run.trials[run.trials["model"] == model],
             results["seconds"][results["model"] == model],
         )
-        counts = [(trials["state"] == state).sum() if len(trials) else None for state in TRIAL_STATES]
+        counts = [(trials["state"] == state).sum() for state in TRIAL_STATES]
         seconds = trials["wall_seconds"]
         rows.append([model, *counts, seconds.median(), seconds.sum(min_count=1), final.sum(min_count=1)])
     totals = [pd.Series(row[-2:], dtype=float).sum() for row in rows]
@@ -47,7 +47,7 @@ def _effort(run: RunView) -> Table:
         Column("share", "{:.0%}".format, "time"),
         text_column("", group="time"),
     ]
-    note = "Times add up over workers."
+    note = "Times add up over workers, and leave out baselines and shared fits."
     if seconds_in_all := run.tables.info.get("seconds"):
         note += f" The run took {duration(seconds_in_all)} by the clock."
     return Table("Trials and time", columns, rows, note)

@@ -131,7 +131,7 @@ def _loss_curves(asset: AssetView) -> Chart:
         Axis("epoch", "count"),
         Axis("loss"),
         by_model=by_model,
-        absent="trained no network",
+        absent="has no training losses",
     )
 
 

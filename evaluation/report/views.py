@@ -1,6 +1,5 @@
 """What sections are built from: the whole run, or one asset's part of it."""
 
-from collections.abc import Iterable
 from functools import cached_property
 
 import numpy as np
@@ -8,6 +7,7 @@ import pandas as pd
 
 from ...files import file_name
 from ..pooling import pooled
+from ..stability import Stability, stability
 from ..summary import summarise
 from ..tables import ByAsset, RunTables, losses_by_date
 from ..verdicts import LOSS_NAMES
@@ -42,6 +42,7 @@ class RunView:
                 ["asset", "model", "trial", "state", "value", "error", "settings", "wall_seconds"], sort=False
             )
         )
+        self._stability: dict[str, dict[str, Stability]] = {}
         self.by_asset = {
             "summary": ByAsset(self.summary),
             "trials": ByAsset(self.trials, ("winner", "pareto")),
@@ -52,6 +53,14 @@ class RunView:
 
     def asset(self, name: str) -> "AssetView":
         return AssetView(self, name)
+
+    def stability(self, asset: "AssetView") -> dict[str, Stability]:
+        """How each model's free-running paths behave. It is kept, so that the paths are read only once."""
+        if asset.name not in self._stability:
+            free = asset.generated("free") if self.tables.task == "returns" else {}
+            real = asset.fitted_changes
+            self._stability[asset.name] = {model: stability(paths, real) for model, paths in free.items()}
+        return self._stability[asset.name]
 
     def link(self, asset: str) -> Cell:
         """The asset's name, linked to its part of the report."""
@@ -104,7 +113,8 @@ class AssetView:
         """Each model's predictions from its first seed, indexed by date."""
         rows = self.predictions
         first_seed = rows[rows["seed"] == rows.groupby("model", observed=True)["seed"].transform("min")]
-        return self._in_order(first_seed.set_index("date").sort_index().groupby("model", observed=True))
+        by_model = dict(iter(first_seed.set_index("date").sort_index().groupby("model", observed=True)))
+        return {model: by_model[model] for model in self.run.models if model in by_model}
 
     @cached_property
     def actual(self) -> pd.Series:
@@ -118,15 +128,8 @@ class AssetView:
 
     def generated(self, kind: str) -> dict[str, np.ndarray]:
         """Each model's stored trajectories or windows of one kind, shape (paths, steps)."""
-        if self._trajectories.empty:
-            return {}
-        rows = self._trajectories[self._trajectories["kind"] == kind]
-        arrays = {}
-        for model, own in self._in_order(rows.groupby("model", observed=True)).items():
-            (path, paths), (step, steps) = (pd.factorize(own[name], sort=True) for name in ("path", "step"))
-            arrays[model] = np.full((len(paths), len(steps)), np.nan)
-            arrays[model][path, step] = own["return"]
-        return arrays
+        arrays = self._generated
+        return {model: arrays[kind, model] for model in self.run.models if (kind, model) in arrays}
 
     @cached_property
     def first_model(self) -> str:
@@ -135,9 +138,14 @@ class AssetView:
         return min(ranked.index, key=lambda m: (ranked.at[m, "state"] != "complete", m not in self.run.searched))
 
     @cached_property
-    def _trajectories(self) -> pd.DataFrame:
-        return self.tables.trajectories(self.name)
-
-    def _in_order(self, groups: Iterable) -> dict[str, pd.DataFrame]:
-        by_model = dict(iter(groups))
-        return {model: by_model[model] for model in self.run.models if model in by_model}
+    def _generated(self) -> dict[tuple[str, str], np.ndarray]:
+        rows = self.tables.trajectories(self.name)
+        if rows.empty:
+            return {}
+        all_paths, all_steps, values = (rows[name].to_numpy() for name in ("path", "step", "return"))
+        arrays = {}
+        for key, at in rows.groupby(["kind", "model"], observed=True).indices.items():
+            (path, paths), (step, steps) = (pd.factorize(own[at], sort=True) for own in (all_paths, all_steps))
+            arrays[key] = np.full((len(paths), len(steps)), np.nan)
+            arrays[key][path, step] = values[at]
+        return arrays

@@ -85,6 +85,7 @@ def test_it_says_when_a_model_drifts_or_explodes(run, tmp_path):
     assert re.search(r"gan [^A-Za-z]+ It drifts up, unlike the history\.", text)
     assert re.search(r"wide [^A-Za-z]+ It explodes on 12 of 12 paths\.", text)
     assert re.search(r"garch [^A-Za-z]+ It explodes on 1 of 12 paths\.", text)
+    assert re.search(r"gan \S+ none EUR none wide \S+ EUR none none fhs \S+ none none none", text)
     assert re.search(r"fhs [^A-Za-z]+ It stays realistic\.", text)
 
 
