@@ -16,6 +16,7 @@ from .returns import looks_like_returns, not_log_returns, price_index
 from .settings import DataSettings
 from .yahoo import fetch_closes
 
+LONG_GAP = np.timedelta64(90, "D")
 LOOKS_LIKE_RETURNS = "looks like returns, not prices; if so, set data.values: returns"
 
 
@@ -136,19 +137,26 @@ def _flaws(values: pd.DataFrame, settings: DataSettings, *, positive: bool, min_
 
 def _warnings(values: pd.DataFrame, settings: DataSettings) -> list[str]:
     """What is odd about series that are used all the same."""
-    warnings, filled = [], []
+    returns, filled, broken = [], [], []
+    dates = values.index.to_numpy()
     on_weekend = values.index.day_of_week.to_numpy() >= 5
     for name, column in zip(values.columns, values.to_numpy().T, strict=True):
         present = ~np.isnan(column)
-        series, weekend = column[present], on_weekend[present][1:]
+        series, weekend, gaps = column[present], on_weekend[present][1:], np.diff(dates[present])
+        if settings.values == "prices" and series.min() < 0 and looks_like_returns(series):
+            returns.append(name)
         unchanged = series[1:] == (0 if settings.values == "returns" else series[:-1])
         if weekend.sum() >= 8 and unchanged[weekend].mean() > 0.95 and unchanged.mean() < 0.6:
             filled.append(name)
-        if settings.values == "prices" and series.min() < 0 and looks_like_returns(series) and not warnings:
-            warnings.append(f"'{name}' {LOOKS_LIKE_RETURNS}")
-    if filled:
-        warnings.append(f"weekends repeat Friday's price in {listing(filled)}; remove such rows if they were filled in")
-    return warnings
+        if gaps.max() > LONG_GAP and gaps.max() > 10 * np.median(gaps):
+            days = gaps.max() // np.timedelta64(1, "D")
+            broken.append(f"{name} ({days:,} days after {show_date(dates[present][gaps.argmax()])})")
+    warnings = {
+        f"{listing(returns)} {LOOKS_LIKE_RETURNS}": returns,
+        f"weekends repeat Friday's price in {listing(filled)}, as if filled in": filled,
+        f"one return spans a long gap in {listing(broken)}": broken,
+    }
+    return [warning for warning, names in warnings.items() if names]
 
 
 def _summary(reading: Reading, prices: pd.DataFrame, notes: list[str], skipped: dict[str, str]) -> str:

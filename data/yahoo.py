@@ -25,7 +25,8 @@ def cache_folder() -> Path:
 
 def fetch_closes(tickers: list[str], start: date | None, end: date | None, session: Any = None) -> pd.DataFrame:
     """Each ticker's adjusted closes, by its exchange's own dates. `session` replaces yfinance's HTTP session."""
-    closes, failures = {}, {}
+    closes: dict[str, pd.Series] = {}
+    failures: dict[str, str] = {}
     waits = list(RETRY_WAITS)
     for ticker in tickers:
         path = cache_folder() / f"{file_name(f'{ticker} {start} {end}')}.parquet"

@@ -14,7 +14,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 import pyarrow.parquet
-from charset_normalizer import from_bytes
+from charset_normalizer import CharsetMatch, from_bytes
 from python_calamine import CalamineError, CalamineWorkbook
 
 from ...errors import UserError
@@ -144,10 +144,14 @@ def _sheets(path: Path) -> list[Grid]:
     return grids
 
 
+def _unlikelihood(match: CharsetMatch) -> tuple[bool, bool]:
+    """Prices have too few words to rank encodings by. Valid UTF-8 is no accident, nor is a £ beside a digit."""
+    return "utf_8" not in match.could_be_from_charset, not re.search(r"[€£¥] ?\d|\d ?€", str(match)[:5000])
+
+
 def _delimited(path: Path) -> Grid:
     matches = from_bytes(path.read_bytes(), cp_isolation=ENCODINGS, threshold=1, preemptive_behaviour=False)
-    # A table has too few words to rank encodings by, and bytes are not valid UTF-8 by chance.
-    decoded = min(matches, key=lambda match: "utf_8" not in match.could_be_from_charset, default=None)
+    decoded = min(matches, key=_unlikelihood, default=None)
     if decoded is None or "\0" in str(decoded)[:1000]:
         raise NoTable(f"{path.name} is not text, a workbook or Parquet. Unpack it, or export it as CSV.")
     text = str(decoded)

@@ -40,7 +40,7 @@ def choose_assets(
     groups = defaultdict(list)
     for field in fields:
         groups[field.owner].append(field)
-    best = {owner: field for owner, group in groups.items() if (field := _best(group, wanted))}
+    best = {owner: found for owner, group in groups.items() if (found := _best(group, wanted))}
     has_unknown = any(field.role is None and field.column.kind != "empty" for field in fields)
     has_range = any({"high", "low"} <= {field.role for field in group} for group in groups.values())
 

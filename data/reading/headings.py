@@ -1,7 +1,6 @@
 """Which of the rows above a table are its header. Titles, metadata and units stand there too."""
 
 import unicodedata
-from itertools import accumulate
 
 from .words import DATE_WORDS, TICKER_WORDS, key, role_of
 
@@ -45,14 +44,18 @@ def _lists_fields(row: list[str], values: list[int]) -> bool:
 
 def _spread(row: list[str]) -> list[str]:
     """The row with each cell carried over the blanks to its right, as merged cells are meant."""
-    return list(accumulate(row, lambda left, cell: cell or left))
+    spread = row[:1]
+    for cell in row[1:]:
+        spread.append(cell or spread[-1])
+    return spread
 
 
 def _owners(rows: list[list[str]], fields: list[str], date: int, values: list[int]) -> list[str] | None:
     """The row of tickers that goes with a row of fields: it is labelled so, or it tells repeated fields apart."""
     spread = _spread(fields)
     names = [spread[position] for position in values]
-    for row in sorted(rows[::-1], key=lambda row: key(row[0]) not in TICKER_WORDS):
+    nearest_first = rows[::-1]
+    for row in sorted(nearest_first, key=lambda row: key(row[0]) not in TICKER_WORDS):
         is_labelled = key(row[0]) in TICKER_WORDS and key(row[date]) not in DATE_WORDS
         owners = _spread(["", *row[1:]] if is_labelled else row)
         pairs = {(owners[position], name) for position, name in zip(values, names, strict=True)}

@@ -151,7 +151,7 @@ def _choose(
 
     def peek(columns: list[Column]) -> np.ndarray:
         rows = np.flatnonzero(~np.isnat(stamps))
-        if tickers:
+        if tickers and len(rows):
             rows = rows[pc.equal(tickers.cells.take(rows), tickers.cells[rows[0]]).to_numpy(zero_copy_only=False)]
         rows = rows[:PEEK_ROWS][np.argsort(stamps[rows[:PEEK_ROWS]])]
         return parse_numbers([column.cells.take(rows) for column in columns], decimal_mark(table, columns, settings))[0]
@@ -185,7 +185,7 @@ def _by_date_column(
     positions = np.array([column.position for column in starts])
     blocks: dict[Column, list[tuple[str, Column]]] = {}
     for name, column in chosen:
-        blocks.setdefault(starts[max(0, positions.searchsorted(column.position) - 1)], []).append((name, column))
+        blocks.setdefault(starts[max(0, int(positions.searchsorted(column.position)) - 1)], []).append((name, column))
     return blocks
 
 

@@ -56,7 +56,7 @@ def _read_file(path: Path, settings: DataSettings) -> Reading:
     if not sheets:
         raise max(refusals, key=lambda each: each[0])[1]
     if len(sheets) == 1:
-        return _renamed(*sheets.values(), {"": _stem(path)})
+        return _renamed(sheets.popitem()[1], {"": _stem(path)})
     return _combined(path.name, sheets, "sheets")
 
 

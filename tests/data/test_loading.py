@@ -112,6 +112,11 @@ def test_factor_files_in_percent_are_refused(read):
         read(text, values="returns")
 
 
+def test_a_mistyped_year_shows_as_a_gap():
+    dates = DATES[:-1].append(pd.DatetimeIndex(["2042-03-22"]))
+    assert "long gap in A (6,575 days after 2024-03-21)" in load(PRICES.set_axis(dates)).summary
+
+
 def test_filled_weekends_are_pointed_out():
     assert "weekends repeat Friday's price in A, B" in load(PRICES.asfreq("D", method="ffill")).summary
 

@@ -27,6 +27,11 @@ def test_forms_of_number(read, cells, values):
     assert list(read(column(cells), positive=False).prices["A"]) == values
 
 
+@pytest.mark.parametrize("form", ["{},5 €", "£{},5"])
+def test_currency_signs_in_a_windows_encoding(read, form):
+    assert list(read(column(map(form.format, range(1, 20))), encoding="cp1252").prices["A"])[:2] == [1.5, 2.5]
+
+
 def test_three_decimals_in_a_plain_csv_are_decimals(read):
     assert list(read(column(["3.456", "3.457", "3.458"], ",")).prices["A"]) == [3.456, 3.457, 3.458]
 
