@@ -19,7 +19,7 @@ MOST_NOTES = 10
 LOG_WIDTH = 250
 COMPARED = {
     "returns": ("rmse", "crps", "ks", "alpha", "beta"),
-    "levels": ("rmse", "r2"),
+    "levels": ("rmse", "mse_scaled", "r2"),
     "volatility": ("qlike", "rmse", "r2"),
 }
 

@@ -10,6 +10,8 @@ from .base import Model, Runtime, SharedFit
 
 BUILT_IN_MODULES = {
     "returns": ("lstm", "fingan", "garch_fingan", "historical", "garch"),
+    "levels": ("forecasting.forecaster", "forecasting.level_baselines", "forecasting.arima"),
+    "volatility": ("forecasting.forecaster", "forecasting.volatility_baselines"),
 }
 
 ModelType = TypeVar("ModelType", bound=type[Model])

@@ -1,7 +1,7 @@
 """A config checked against the models, the metrics and the data: everything a run needs before Ray starts."""
 
 import hashlib
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 from typing import Literal
 
@@ -20,6 +20,7 @@ from .space import Space, build_space
 from .tasks import TASKS, Task, task_of
 
 MOST_DONORS = 32
+MOST_DEFAULT_INPUTS = 16
 MOST_TRIALS = 5_000_000
 
 Stage = Literal["search", "final", "refit"]
@@ -65,6 +66,16 @@ def _resolve_objective(config: Config, task: type[Task]) -> None:
         search.prune = search.method == "optuna" and len(search.objective) == 1
 
 
+def _with_few_inputs(dataset: Dataset, validation: pd.Timestamp) -> Dataset:
+    """If every asset read every other, memory would grow with the square of their number."""
+    if len(dataset.inputs) <= MOST_DEFAULT_INPUTS:
+        return dataset
+    training = dataset.prices.loc[dataset.prices.index < validation, dataset.inputs]
+    inputs = list(training.count().nlargest(MOST_DEFAULT_INPUTS).index)
+    note = f"Each asset reads itself and the {len(inputs)} series with most training rows; `data.inputs` names others."
+    return replace(dataset, inputs=inputs, summary=f"{dataset.summary} {note}")
+
+
 @dataclass(eq=False)
 class Experiment:
     """`donors` lend their early rows to pooled fits. They stay the same when more assets join a run."""
@@ -93,13 +104,15 @@ class Experiment:
             dates = prices.index[prices[asset].notna()]
             try:
                 cuts = cut_dates(prices.index if task.reads_other_series else dates, *shares)
-                splits[asset] = split_at(dates, *cuts, task.horizon, longest_window)
+                splits[asset] = split_at(dates, *cuts, task.reach, longest_window)
             except TooShort as reason:
                 if config.data.assets or len(dataset.assets) == 1:
                     raise UserError(f"'{asset}' is {reason}. Give it more rows, or change `split`.") from None
                 skipped[asset] = str(reason)
         if not splits:
             raise UserError(f"No series can be used. '{asset}' is {skipped[asset]}. Check `split` and the dates.")
+        if task.reads_other_series and not config.data.inputs:
+            dataset = _with_few_inputs(dataset, min(split.validation for split in splits.values()))
         experiment = cls(config, spaces, dataset, splits, skipped)
         if experiment.trial_count > MOST_TRIALS:
             raise UserError(f"This run has {experiment.trial_count:,} trials, over the limit of {MOST_TRIALS:,}.")

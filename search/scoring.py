@@ -70,7 +70,8 @@ class Scoring:
         }
         record = {"loss": float(days["loss"].mean()), "scores": scores, "missing": missing}
         if not self.test:
-            return record, {"validation_losses": days}
+            fits = [vars(fit) for fit in model.shared_fits(model.settings).values()]
+            return record | {"fits": fits}, {"validation_losses": days}
         days = {"date": days["date"], "actual": outcome.actual} | forecast_columns(prediction, self.levels) | days
         if outcome.draws is not None:
             days["pit"] = pit(outcome)

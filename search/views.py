@@ -61,12 +61,19 @@ def _scored_rows(records: list[Record], front: Sequence[str], back: Sequence[str
 
 
 def curves_table(folder: RunFolder) -> pd.DataFrame:
-    frames = []
+    """A shared fit's curves go under each model whose winner used it, or else under its own key."""
+    frames, users = [], defaultdict(list)
+    for winner in folder.journal.of_kind("validation"):
+        for fit in winner.get("fits", ()):
+            users[winner["asset"], repr(fit)].append(winner["model"])
     for record in folder.journal.with_curves():
         if record["kind"] in CURVE_STAGES and record["curves"] and record.get("stage", "search") == "search":
             number = record.get("repeat", record.get("trial", 0))
-            label = record.get("key", record["model"])
-            frames.append(((record["asset"], label, CURVE_STAGES[record["kind"]], number), record["curves"]))
+            labels = [record["model"]]
+            if record["kind"] == "fit":
+                labels = users.get((record["asset"], repr(record["settings"])), [record["key"]])
+            stage = CURVE_STAGES[record["kind"]]
+            frames += [((record["asset"], label, stage, number), record["curves"]) for label in labels]
     owners = pd.DataFrame([owner for owner, _ in frames], columns=["asset", "model", "stage", "trial"])
     points = pd.DataFrame([point for _, curves in frames for point in curves], columns=["epoch", "name", "value"])
     return owners.loc[owners.index.repeat([len(curves) for _, curves in frames])].reset_index(drop=True).join(points)

@@ -2,9 +2,11 @@
 
 from ..config import Config
 from .base import Task
+from .levels import Levels
 from .returns import Returns
+from .volatility import Volatility
 
-TASKS: dict[str, type[Task]] = {task.name: task for task in (Returns,)}
+TASKS: dict[str, type[Task]] = {task.name: task for task in (Returns, Levels, Volatility)}
 
 
 def task_of(config: Config, inputs: list[str]) -> Task:

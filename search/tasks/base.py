@@ -32,6 +32,11 @@ class Task(ABC):
     def horizon(self) -> int:
         return self.options.get("horizon", 1)
 
+    @property
+    def reach(self) -> int:
+        """How many rows a target depends on beyond its origin, or looks back over if that is more."""
+        return self.horizon
+
     @abstractmethod
     def rows(self, prices: pd.DataFrame, asset: str, filtered: bool) -> tuple[pd.DatetimeIndex, np.ndarray, np.ndarray]:
         """The dates, inputs and targets that `prices` give. `filtered` asks for the interquartile filter."""
@@ -47,7 +52,7 @@ class Task(ABC):
     def scoring(self, prices: pd.DataFrame, asset: str, start: pd.Timestamp, before: pd.Timestamp | None) -> Problem:
         """Every target that lies wholly within a period, with all earlier rows to look back on."""
         problem = self._problem(prices, asset, before, filtered=False)
-        first_origin = np.searchsorted(problem.dates, start.to_datetime64()) - 1
+        first_origin = np.searchsorted(problem.dates, start.to_datetime64()) - 1 + self.reach - self.horizon
         return replace(problem, origins=problem.origins[problem.origins >= first_origin])
 
     def latest(self, prices: pd.DataFrame, asset: str) -> Problem:
