@@ -7,7 +7,7 @@ data:
   end: 2024-12-31
 models:
   bilstm: {}
-  fingan-bilstm: {generator_units: 16}
+  fingan-bilstm: {}
   garch-fingan: {}
 search: {trials: 4, epochs: 30}
 final: {seeds: 2}

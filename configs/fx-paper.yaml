@@ -14,6 +14,7 @@ models:
     averaging: 0
   bilstm: *predictor
   fingan-lstm: &fingan
+    local_scale: 0
     noise: 64
     generator_units: [128, 64]
     generator_lr: [5e-4, 2e-4]

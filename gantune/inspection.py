@@ -87,9 +87,11 @@ def show_evaluation(real: str, synthetic: Path, assets: Sequence[str], changes: 
 
 
 def _plain(row: dict[str, Any]) -> dict[str, Any]:
-    dated = {
-        name: value.isoformat().removesuffix("T00:00:00")
-        for name, value in row.items()
-        if isinstance(value, pd.Timestamp)
-    }
-    return {name: None if pd.isna(value) else value for name, value in row.items()} | dated
+    """Ready for JSON. A date is the calendar day, and the time of day has a key of its own."""
+    plain = {name: None if pd.isna(value) else value for name, value in row.items()}
+    for name, value in row.items():
+        if isinstance(value, pd.Timestamp):
+            plain[name] = value.date().isoformat()
+            if value != value.normalize():
+                plain[name.replace("date", "time")] = value.time().isoformat()
+    return plain

@@ -14,26 +14,28 @@ from .fingan_networks import Generator, Judge, WindowEncoder
 from .losses import ensemble_crps
 from .lstm import PredictorSettings, WindowModel
 from .registry import register_model
+from .returns import rows_of
 from .training import Average, infer, weights_of, with_weights
 
 
 @dataclass(frozen=True)
 class FinganSettings(PredictorSettings):
-    noise: int = setting(8, "Length of the generator's noise vector.", ge=1, le=1024)
+    local_scale: float = setting(0.6, "How far the GAN's unit follows the window's own volatility.", ge=0, lt=1)
+    noise: int = setting(2, "Length of the generator's noise vector.", ge=1, le=1024)
     generator_units: int = setting(16, "Width of the generator's layers.", ge=1, le=2048)
     generator_layers: int = setting(2, "Recurrent layers in the generator.", ge=1, le=8)
     generator_dropout: float = setting(0.1, "Dropout between the generator's recurrent layers.", ge=0, lt=1)
     layer_norm: bool = setting(True, "Normalise the generator's recurrent output.")
     gaussian_noise: float = setting(0.1, "Noise added to that output in training.", ge=0)
-    generator_lr: float = setting(1e-3, "The generator's learning rate.", gt=0)
+    generator_lr: float = setting(5e-3, "The generator's learning rate.", gt=0)
     amsgrad: bool = setting(True, "Use AMSGrad for the generator.")
     discriminator_units: int = setting(16, "Width of the discriminator's layers.", ge=1, le=2048)
     discriminator_layers: int = setting(1, "Recurrent layers in the discriminator.", ge=1, le=8)
     discriminator_dropout: float = setting(0.005, "Dropout on its recurrent input.", ge=0, lt=1)
     discriminator_dense_dropout: float = setting(0.01, "Dropout after its dense layer.", ge=0, lt=1)
-    discriminator_lr: float = setting(2e-4, "The discriminator's learning rate.", gt=0)
+    discriminator_lr: float = setting(5e-3, "The discriminator's learning rate.", gt=0)
     aux_loss: Literal["crps", "l1"] = setting("crps", "What the generator minimises beside the GAN loss.")
-    aux_weight: float = setting(1.0, "Weight of the auxiliary loss.", ge=0)
+    aux_weight: float = setting(2.0, "Weight of the auxiliary loss.", ge=0)
     aux_draws: int = setting(2, "Draws for each window under the `crps` auxiliary loss.", ge=2, le=64)
     drift: float = setting(1e-5, "Penalty on the size of the discriminator's scores.", ge=0)
     gradient_penalty: float = setting(1.0, "Weight of the one-sided gradient penalty.", ge=0)
@@ -45,14 +47,14 @@ class FinganSettings(PredictorSettings):
 class Fingan(WindowModel):
     Settings: ClassVar[type] = FinganSettings
     space: ClassVar[dict[str, Any]] = {
-        "generator_units": [16, 32],
-        "generator_lr": {"low": 3e-4, "high": 4e-3, "log": True},
-        "discriminator_lr": {"low": 1e-4, "high": 2e-3, "log": True},
-        "aux_weight": {"low": 0.3, "high": 10.0, "log": True},
+        "generator_units": [8, 16],
+        "generator_lr": {"low": 2e-3, "high": 1.2e-2, "log": True},
+        "discriminator_lr": {"low": 1e-3, "high": 2e-2, "log": True},
+        "aux_weight": {"low": 0.5, "high": 10.0, "log": True},
     }
     grid: ClassVar[dict[str, Any]] = {
-        "generator_units": [16, 32],
-        "generator_lr": [1e-3, 3e-3],
+        "generator_units": [8, 16],
+        "generator_lr": [3e-3, 8e-3],
         "aux_weight": [1.0, 5.0],
     }
     takes_ranks: ClassVar[bool] = False
@@ -65,6 +67,7 @@ class Fingan(WindowModel):
     def start(self, problem: Problem, shared: Mapping[str, Arrays]) -> None:
         super().start(problem, shared)
         s, units = self.settings, self.settings.discriminator_units
+        self.usual_size = float(np.abs(self.standardized(problem.series)).mean())
         self.learning_generator = self.new_generator()
         self.update_generator = self.updater(self.learning_generator, s.generator_lr, amsgrad=s.amsgrad)
         self.generator_average = Average(self.learning_generator, s.averaging)
@@ -74,33 +77,58 @@ class Fingan(WindowModel):
         discriminator = nn.ModuleList([self.encoder, self.judge]).to(self.runtime.device)
         self.update_discriminator = self.updater(discriminator, s.discriminator_lr)
 
+    def unit(self, window: Tensor) -> Tensor:
+        """The GAN reads and draws in this unit. A thousand days are too few for it to learn volatility alone."""
+        share = self.settings.local_scale
+        return 1 - share + share / self.usual_size * window.abs().mean(dim=1)
+
     def step(self, window: Tensor, target: Tensor) -> dict[str, Tensor]:
         """One pass of the generator and of the discriminator's encoder serves all three updates."""
         s = self.settings
         draws = s.aux_draws if s.aux_loss == "crps" else 1
         noise = torch.randn(len(window) * draws, s.noise, device=window.device)
-        fake = self.learning_generator(window.repeat_interleave(draws, 0), noise, self.runtime).view(-1, draws)
-        features = self.encoder(window, self.runtime)
+        unit = self.unit(window)
+        past, real = window / unit[:, None], target / unit
+        fake = self.learning_generator(past.repeat_interleave(draws, 0), noise, self.runtime).view(-1, draws)
+        features = self.encoder(past, self.runtime)
 
-        judged = self.judge.own_loss(features, target, fake.detach(), s.gradient_penalty, s.drift)
+        judged = self.judge.own_loss(features, real, fake.detach(), s.gradient_penalty, s.drift)
         losses = {"loss_discriminator": self.update_discriminator(judged)}
 
-        auxiliary = ensemble_crps(fake, target) if s.aux_loss == "crps" else (fake - target).abs().mean()
+        auxiliary = ensemble_crps(fake, real) if s.aux_loss == "crps" else (fake - real).abs().mean()
         fooled = self.judge.generator_loss(features, fake)
         losses["loss_generator"] = self.update_generator(fooled + s.aux_weight * auxiliary)
         self.generator_average.update()
 
-        mixed = torch.where(torch.rand_like(target) < s.synthetic, fake[:, :1].detach(), target)
+        mixed = torch.where(torch.rand_like(target) < s.synthetic, unit * fake[:, :1].detach(), target)
         return losses | super().step(window, mixed)
 
-    def sample(self, context: Arrays, count: int, rng: np.random.Generator) -> np.ndarray:
+    def generate(self, context: Arrays, noise: np.ndarray) -> np.ndarray:
+        """A return for each noise vector. `noise` has shape (rows, count, length)."""
+
+        def in_local_units(window: Tensor, noise: Tensor) -> Tensor:
+            unit = self.unit(window)
+            return unit * self.generator(window / unit[:, None], noise)
+
+        rows, count, length = noise.shape
         window = np.repeat(context["window"], count, axis=0)[:, :, None]
-        noise = rng.standard_normal((len(window), self.settings.noise), dtype=np.float32)
-        return self.center + self.scale * infer(self.generator, self.runtime, window, noise).reshape(-1, count)
+        draws = infer(in_local_units, self.runtime, window, noise.reshape(-1, length))
+        return self.center + self.scale * draws.reshape(rows, count)
+
+    def sample(self, context: Arrays, count: int, rng: np.random.Generator) -> np.ndarray:
+        return self.generate(context, rng.standard_normal((rows_of(context), count, self.settings.noise), np.float32))
+
+    def sample_evenly(self, context: Arrays, count: int, rng: np.random.Generator) -> np.ndarray:
+        """From a Latin hypercube of noise."""
+        shape = (rows_of(context), count, self.settings.noise)
+        ranks = (rng.random(shape).argsort(axis=1) + rng.uniform(1e-6, 1 - 1e-6, shape)) / count
+        return self.generate(context, torch.special.ndtri(torch.from_numpy(ranks)).numpy())
 
     def state(self) -> Arrays:
-        return prefixed("generator", weights_of(self.generator)) | super().state()
+        generator = prefixed("generator", weights_of(self.generator))
+        return {"usual_size": np.array([self.usual_size]), **generator, **super().state()}
 
     def restore(self, state: Arrays) -> None:
         super().restore(state)
+        self.usual_size = float(state["usual_size"][0])
         self.generator = with_weights(self.new_generator(), part("generator", state)).eval()

@@ -53,9 +53,6 @@ class FilteredModel(ReturnsModel):
         power = self.simulated_process.next_power(context["power"], returns)
         return {"power": np.minimum(power, np.maximum(self.highest_power, context["power"]))}
 
-    def as_returns(self, context: Arrays, errors: np.ndarray) -> np.ndarray:
-        return self.process.mean + self.process.volatility(context["power"])[:, None] * errors
-
     def state(self) -> Arrays:
         return {"returns": self.returns, **prefixed("garch", self.process.as_arrays())}
 
@@ -92,4 +89,4 @@ class Garch(FilteredModel):
         return np.full(len(context["power"]), self.process.mean)
 
     def quantiles(self, context: Arrays, ranks: np.ndarray) -> np.ndarray:
-        return self.as_returns(context, self.errors(ranks))
+        return self.process.mean + self.process.volatility(context["power"])[:, None] * self.errors(ranks)

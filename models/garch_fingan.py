@@ -16,17 +16,19 @@ from .returns import midpoints, resample, rows_of, shifted
 from .training import infer, weights_of, with_weights
 from .volatility_process import GarchFit, VolatilityProcess, decayed_sum, fit_process
 
+HALF_TRUSTED_ROWS = 1000
 LARGEST_INPUT = 4.0  # in standard deviations, so that one bad tick does not sway the networks
-ACTIVITY_DECAYS = np.array([0.8, 0.95, 0.99])
-CALENDAR_TERMS = 11
+ACTIVITY_DECAYS = np.array([0.85, 0.97])
+CALENDAR_TERMS = 12
 CONDITIONS = CALENDAR_TERMS + len(ACTIVITY_DECAYS) + 1
 
 
 def calendar_terms(dates: np.ndarray) -> np.ndarray:
-    """The weekday, one-hot, and two harmonics of the time of day, which are zero at midnight."""
+    """The weekday, the turn of the year, and two harmonics of the time of day, which are zero at midnight."""
     days = dates.astype("datetime64[D]")
     angle = 2 * np.pi * ((dates - days) / np.timedelta64(1, "D"))[:, None] * [1, 2]
-    return np.hstack([np.eye(7)[days.astype(int) % 7], np.sin(angle), 1 - np.cos(angle)])
+    year_end = (days - 2).astype("datetime64[Y]") != (days + 9).astype("datetime64[Y]")  # 23 December to 2 January
+    return np.hstack([np.eye(7)[days.astype(int) % 7], year_end[:, None], np.sin(angle), 1 - np.cos(angle)])
 
 
 class ResidualInputs:
@@ -34,6 +36,10 @@ class ResidualInputs:
 
     def __init__(self, process: VolatilityProcess, returns: np.ndarray, window: int) -> None:
         self.process, self.window = process, window
+        # A fitted mean and skew are mostly noise, so they count for less the shorter the history is.
+        trust, residuals = len(returns) / (len(returns) + HALF_TRUSTED_ROWS), np.sort(process.residuals(returns))
+        self.noise = ((1 + trust) * residuals - (1 - trust) * residuals[::-1]) / 2
+        self.mean = trust * process.mean
         self.spread = returns.std()
         self.usual_size = self.size(returns).mean()
         self.usual_log_volatility = np.log(process.volatility(process.powers(returns))).mean()
@@ -70,10 +76,10 @@ class ResidualInputs:
     def examples(self, problem: Problem) -> Examples:
         origins = problem.origins_with(self.window)
         context = self.context(problem, origins)
-        residuals = self.process.residuals(problem.series)
-        noise = resample(np.sort(residuals), midpoints(QUANTILE_TABLE))
+        target = (problem.target[origins] - self.mean) / self.process.volatility(context["power"])
+        noise = resample(self.noise, midpoints(QUANTILE_TABLE))
         source = np.zeros(len(origins), np.int64)
-        return Examples(context["window"], self.conditions(context), residuals[origins + 1], source, noise[None])
+        return Examples(context["window"], self.conditions(context), target, source, noise[None])
 
 
 @dataclass(frozen=True)
@@ -82,7 +88,7 @@ class Pretraining(SharedFit):
 
     window: int
     generator_units: int
-    steps: int = 600
+    steps: int = 400
     pooled: ClassVar[bool] = True
 
     def shortened(self) -> tuple[SharedFit, float]:
@@ -116,10 +122,10 @@ class GarchFinganSettings(ResidualGanSettings):
 class GarchFingan(FilteredModel):
     Settings: ClassVar[type] = GarchFinganSettings
     space: ClassVar[dict[str, Any]] = {
-        "generator_lr": {"low": 3e-4, "high": 1e-2, "log": True},
-        "shrinkage": {"low": 0.01, "high": 1.0, "log": True},
+        "generator_lr": {"low": 1e-3, "high": 1e-2, "log": True},
+        "shrinkage": {"low": 1.5, "high": 4.0, "log": True},
     }
-    grid: ClassVar[dict[str, Any]] = {"generator_lr": [5e-4, 2e-3], "shrinkage": [0.01, 0.1, 1.0]}
+    grid: ClassVar[dict[str, Any]] = {"generator_lr": [3e-3, 1e-2], "shrinkage": [1.5, 2.0, 4.0]}
 
     @classmethod
     def shared_fits(cls, settings: GarchFinganSettings) -> dict[str, SharedFit]:
@@ -155,9 +161,9 @@ class GarchFingan(FilteredModel):
         def generate(window: torch.Tensor, conditions: torch.Tensor, noise: torch.Tensor) -> torch.Tensor:
             return bend(self.generator(window, conditions), noise)
 
-        noise = np.broadcast_to(resample(self.residuals, ranks), (rows_of(context), ranks.shape[1]))
+        noise = np.broadcast_to(resample(self.inputs.noise, ranks), (rows_of(context), ranks.shape[1]))
         errors = infer(generate, self.runtime, context["window"], self.inputs.conditions(context), noise)
-        return self.as_returns(context, errors)
+        return self.inputs.mean + self.process.volatility(context["power"])[:, None] * errors
 
     def point(self, context: Arrays) -> np.ndarray:
         return self.quantiles(context, midpoints(QUANTILE_TABLE)[None]).mean(axis=1)

@@ -23,7 +23,7 @@ class PredictorSettings:
     window: int = setting(15, "Past returns that the networks read.", ge=1, le=1000)
     standardize: bool = setting(True, "Scale returns to mean 0 and variance 1 on the fitted rows.")
     batch_size: int = setting(128, "Windows in a training step.", ge=2, le=65536)
-    predictor_units: int = setting(16, "Width of the predictor's layers.", ge=1, le=2048)
+    predictor_units: int = setting(8, "Width of the predictor's layers.", ge=1, le=2048)
     predictor_layers: int = setting(1, "Recurrent layers in the predictor.", ge=1, le=8)
     predictor_dropout: float = setting(0.001, "Dropout on the predictor's recurrent input.", ge=0, lt=1)
     predictor_dense_dropout: float = setting(0.001, "Dropout after the predictor's dense layer.", ge=0, lt=1)

@@ -13,18 +13,22 @@ from .losses import quantile_crps
 from .training import Average, Batches, Updater, tensor, with_weights
 
 SHAPE_TERMS = 4  # shift, scale, skew and tail weight
+SCALE_TERM = 1
+POOLED_CAUTION = 6
 TAIL_START = 1.0
 RECENT_LAGS = 5
 QUANTILE_TABLE = 512
 DRAWS = 16
+# For each shape term, the standard deviation of one row's CRPS gradient when there is nothing to learn.
+GRADIENT_NOISE = (0.58, 0.3, 0.3, 0.08)
 
 
 @dataclass(frozen=True)
 class ResidualGanSettings:
     window: int = setting(10, "Past residuals that the generator reads.", ge=1, le=1000)
     generator_units: int = setting(8, "Width of the generator's layers.", ge=1, le=2048)
-    generator_lr: float = setting(2e-3, "The generator's learning rate.", gt=0)
-    shrinkage: float = setting(0.1, "Penalty on straying from the starting model's distribution.", ge=0)
+    generator_lr: float = setting(3e-3, "The generator's learning rate.", gt=0)
+    shrinkage: float = setting(2.0, "Standard errors of evidence that a correction needs before it is learnt.", ge=0)
     discriminator_units: int = setting(16, "Width of the discriminator's layer.", ge=1, le=2048)
     discriminator_lr: float = setting(2e-3, "The discriminator's learning rate.", gt=0)
     adversarial_weight: float = setting(0.1, "Weight of the LSGAN loss beside the CRPS.", ge=0)
@@ -40,16 +44,18 @@ class ResidualGenerator(nn.Module):
         direct = 2 * min(window, RECENT_LAGS) + conditions
         self.lstm = nn.LSTM(2, units, batch_first=True)
         self.hidden = nn.Linear(units + conditions, units)
-        self.out = nn.Linear(units + direct, SHAPE_TERMS)
+        self.out = nn.Linear(units + direct + 1, SHAPE_TERMS, bias=False)
         nn.init.zeros_(self.out.weight)
-        nn.init.zeros_(self.out.bias)
 
-    def forward(self, window: Tensor, conditions: Tensor) -> Tensor:
-        """The shape terms for each row. The noise enters later, so any number of draws costs one pass."""
+    def features(self, window: Tensor, conditions: Tensor) -> Tensor:
         sequence = torch.stack([window, window.abs() - 0.75], dim=2)
         encoded = self.lstm(sequence)[1][0][0]
         hidden = self.hidden(torch.cat([encoded, conditions], dim=1)).tanh()
-        return self.out(torch.cat([hidden, sequence[:, -RECENT_LAGS:].flatten(1), conditions], dim=1))
+        return torch.cat([hidden, sequence[:, -RECENT_LAGS:].flatten(1), conditions, torch.ones_like(hidden[:, :1])], 1)
+
+    def forward(self, window: Tensor, conditions: Tensor) -> Tensor:
+        """The shape terms for each row. The noise enters later, so any number of draws costs one pass."""
+        return self.out(self.features(window, conditions))
 
 
 def bend(shape: Tensor, noise: Tensor) -> Tensor:
@@ -91,31 +97,40 @@ class ResidualGan:
         window, known, target = (
             tensor(array, runtime) for array in (examples.window, examples.conditions, examples.target[:, None])
         )
-        with torch.no_grad():
-            starting_shape = self.generator(window, known)
+        self.starting_weights = self.generator.out.weight.detach().clone()
+        thresholds = np.outer(GRADIENT_NOISE, np.ones(self.generator.out.in_features)) / np.sqrt(len(target))
+        if len(examples.quantiles) > 1:
+            # Assets share their days, so a chance pattern repeats across them. Only how the scale follows the
+            # conditions carries over well; all else needs far more evidence.
+            thresholds *= POOLED_CAUTION
+            thresholds[SCALE_TERM, -conditions - 1 :] /= POOLED_CAUTION
+        self.thresholds = tensor(s.shrinkage * thresholds, runtime)
         source = torch.tensor(examples.source[:, None], device=runtime.device)
-        self.batches = Batches([window, known, target, source, starting_shape], s.batch_size)
+        self.batches = Batches([window, known, target, source], s.batch_size)
         self.strata = torch.arange(DRAWS, device=runtime.device)
 
-    def step(
-        self, window: Tensor, conditions: Tensor, target: Tensor, source: Tensor, starting_shape: Tensor
-    ) -> dict[str, Tensor]:
+    def step(self, window: Tensor, conditions: Tensor, target: Tensor, source: Tensor) -> dict[str, Tensor]:
         s = self.settings
         ranks = (self.strata + torch.rand_like(target)) / DRAWS
         noise = self.quantiles[source, (ranks * QUANTILE_TABLE).long().clamp(max=QUANTILE_TABLE - 1)]
-        shape = self.generator(window, conditions)
-        fake = bend(shape, noise)
-        loss = quantile_crps(fake, ranks, target) + s.shrinkage * (shape - starting_shape).square().sum(1).mean()
+        features = self.generator.features(window, conditions)
+        fake = bend(self.generator.out(features), noise)
+        loss = quantile_crps(fake, ranks, target) + self.penalty(features)
         losses = {}
         if s.adversarial_weight:
-            features = torch.cat([window, conditions], dim=1)
+            past = torch.cat([window, conditions], dim=1)
             shuffled = fake.gather(1, torch.randint_like(source, DRAWS).add(self.strata[::4]) % DRAWS)
-            judged = self.judge.own_loss(features, target, shuffled.detach(), penalty=1.0, drift=0.0)
+            judged = self.judge.own_loss(past, target, shuffled.detach(), penalty=1.0, drift=0.0)
             losses["loss_discriminator"] = self.update_judge(judged)
-            loss = loss + s.adversarial_weight * self.judge.generator_loss(features, shuffled)
+            loss = loss + s.adversarial_weight * self.judge.generator_loss(past, shuffled)
         losses["loss_generator"] = self.update_generator(loss)
         self.average.update()
         return losses
+
+    def penalty(self, features: Tensor) -> Tensor:
+        """A lasso on what this training adds. Returns are mostly noise, and it holds chance patterns at zero."""
+        sizes = (features.square().mean(0) + 1e-4).sqrt()
+        return (self.thresholds * sizes * (self.generator.out.weight - self.starting_weights).abs()).sum()
 
     def epochs(self) -> Iterator[dict[str, Tensor]]:
         return self.batches.epochs(self.step)

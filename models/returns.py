@@ -42,6 +42,10 @@ class ReturnsModel(Model):
         """Independent draws, shape (rows, count)."""
         return self.quantiles(context, rng.random((rows_of(context), count)))
 
+    def sample_evenly(self, context: Arrays, count: int, rng: np.random.Generator) -> np.ndarray:
+        """Like `sample`, but a row's draws may be spread out, which steadies the scores that trials compare."""
+        return self.sample(context, count, rng)
+
     def draw_at(self, context: Arrays, ranks: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         """One return for each row, at about its rank. Uniform ranks give the model's own distribution."""
         if self.takes_ranks:
@@ -55,6 +59,7 @@ class ReturnsModel(Model):
         paths = PRECISE_TRAJECTORIES if precise else QUICK_TRAJECTORIES
         quick = QUICK_QUANTILES if self.takes_ranks else QUICK_SAMPLES
         count = PRECISE_DRAWS if precise else quick
+        evenly = type(self).sample_evenly is not ReturnsModel.sample_evenly
         point = np.empty(len(origins))
         draws = np.empty((len(origins), count), np.float32)
         trajectories = np.empty((paths, len(origins)), np.float32)
@@ -67,11 +72,13 @@ class ReturnsModel(Model):
                 draws[rows] = self.quantiles(chunk, midpoints(count)[None])
                 trajectories[:, rows] = self.sample(chunk, paths, rng).T
                 continue
-            dates = problem.dates[origins[rows]]
-            draws[rows] = self._sample_by_date(chunk, dates, seed) if precise else self.sample(chunk, count, rng)
+            if precise:
+                draws[rows] = self._sample_by_date(chunk, problem.dates[origins[rows]], seed)
+            else:
+                draws[rows] = self.sample_evenly(chunk, count, rng)
             trajectories[:, rows] = draws[rows, :paths].T
             draws[rows].sort(axis=1)
-        return Prediction(point, draws, self.takes_ranks, trajectories)
+        return Prediction(point, draws, self.takes_ranks or (evenly and not precise), trajectories)
 
     def _sample_by_date(self, context: Arrays, dates: np.ndarray, seed: int) -> np.ndarray:
         """Each day has noise of its own, so its forecast is the same whichever other days are asked for."""
