@@ -160,7 +160,7 @@ def leverage(outcome: Outcome) -> float:
     """The mean of L(k) = (E[r(t) r(t + k)²] - E[r³]) / E[r²]² over k = 1..10, of standardised returns.
 
     L(k) is that of the FINGAN-BiLSTM paper's Equation 8. It is the median over trajectories, with no unit.
-    Negative means that falls raise volatility; nearer the real series' value is better.
+    It is lower where falls raise volatility, or skew is positive; nearer the real series' value is better.
     """
     standardised = _standardised(outcome)
     if usable_lags(standardised.shape[1]) < SHORT_LAGS:

@@ -95,7 +95,8 @@ def _hollow_wins(summary: pd.DataFrame) -> list[str]:
 
 def _over_assets(tables: RunTables, over_assets: pd.DataFrame) -> list[str]:
     judged = over_assets[~over_assets["baseline"] & over_assets["verdict"].notna()]
-    if judged.empty or len(tables.assets) < 2:
+    judged = judged[judged["assets"] > 1]
+    if judged.empty:
         return []
     winners = judged[judged["verdict"] == "better"]
     best = (winners if len(winners) else judged).sort_values("relative_loss").iloc[0]
@@ -104,7 +105,7 @@ def _over_assets(tables: RunTables, over_assets: pd.DataFrame) -> list[str]:
         "inconclusive": "which could be chance",
         "worse": "which is worse beyond chance",
     }[best["verdict"]]
-    scope = "all assets" if best["assets"] == len(tables.assets) else f"the {best['assets']} with its results"
+    scope = "all assets" if best["assets"] == len(tables.assets) else f"{best['assets']} assets"
     sentence = (
         f"Pooled over {scope}, the best searched model is {best['model']}: against the best baselines its "
         f"test {LOSS_NAMES[tables.loss]} is {gap_in_words(best['relative_loss'])}, {meaning}."

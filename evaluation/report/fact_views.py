@@ -101,7 +101,8 @@ def leverage_chart(real: np.ndarray, paths: Paths, scaler: Scaler) -> Chart:
 
     return Chart(
         "Leverage",
-        "How a return bears on the squared return k steps later. Below zero, falls raise volatility.",
+        "How a return bears on the squared return k steps later. A dip at short lags means that falls raise "
+        "volatility. Skew moves all lags together: positive skew moves them down.",
         Axis("lag k", "count"),
         Axis("L(k)"),
         *_by_lag(curves, LEVERAGE_LAGS, real, paths),

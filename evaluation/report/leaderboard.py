@@ -109,7 +109,7 @@ def _in_a_sentence(asset: AssetView) -> str:
     summary = asset.summary
     chosen = summary.index[summary["recommended"].eq(True)]
     sentences = [f"Use {chosen[0]}." if len(chosen) else "No model can be recommended."]
-    searched = summary.loc[asset.run.searched].dropna(subset="verdict").sort_values("relative_loss")
+    searched = summary.loc[asset.run.searched].dropna(subset="relative_loss").sort_values("relative_loss")
     if len(searched):
         best, winners = searched.iloc[0], searched.index[searched["verdict"] == "better"]
         sentences += [

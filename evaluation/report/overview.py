@@ -144,7 +144,7 @@ def score_table(
     if real is not None:
         badness = scores.sub(real, axis=0).abs()
         columns.insert(0, Column("real", **column))
-    is_best = badness.eq(badness.min(axis=1), axis=0).to_numpy()
+    is_best = np.isclose(badness, badness.min(axis=1).to_numpy()[:, None], rtol=1e-9, atol=0)
     rows = [
         [
             run.link(asset),
