@@ -70,7 +70,5 @@ def against_band(real: dict[str, np.ndarray], simulated: dict[str, np.ndarray]) 
         value = real[name][0] if name in real else np.nan
         judged = np.isfinite(value) and np.isfinite(column).sum() >= FEWEST_PATHS_FOR_BAND
         within = bool(low <= value <= high) if judged else pd.NA
-        rows.append(
-            {"statistic": name, "real": value, "median": median, "low": low, "high": high, "within": within}
-        )
+        rows.append({"statistic": name, "real": value, "median": median, "low": low, "high": high, "within": within})
     return rows

@@ -48,9 +48,7 @@ def effects(trials: pd.DataFrame) -> list[Effect]:
         noise = max(total - between, 1e-12) / within_freedom
         explained = max(0.0, (between - between_freedom * noise) / total)
         p_value = float(fdtrc(between_freedom, within_freedom, between / between_freedom / noise))
-        found.append(
-            Effect(name, explained, p_value, str(groups["mean"].idxmin()), str(groups["mean"].idxmax()))
-        )
+        found.append(Effect(name, explained, p_value, str(groups["mean"].idxmin()), str(groups["mean"].idxmax())))
     return sorted(found, key=lambda effect: -effect.explained)
 
 

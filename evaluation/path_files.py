@@ -42,10 +42,7 @@ def _read_table(path: Path) -> pd.DataFrame:
         with path.open(encoding="utf-8-sig") as file:
             first_line = file.readline(SNIFFED_BYTES)
         separator = max(",;\t", key=first_line.count)
-        if (
-            separator not in first_line
-            and pd.to_numeric(pd.Series(first_line.split()), "coerce").notna().all()
-        ):
+        if separator not in first_line and pd.to_numeric(pd.Series(first_line.split()), "coerce").notna().all():
             separator = " "
         names = next(csv.reader([first_line], delimiter=separator))
         if separator == "," and "asset" in names:
@@ -82,9 +79,7 @@ def _numbers(table: pd.DataFrame, path: Path) -> np.ndarray:
 def _log_returns(values: np.ndarray, are_prices: bool, path: Path) -> np.ndarray:
     if are_prices:
         if (values <= 0).any():
-            raise UserError(
-                f"{path} has prices at or below zero, which have no log return. Drop those paths."
-            )
+            raise UserError(f"{path} has prices at or below zero, which have no log return. Drop those paths.")
         values = np.diff(np.log(values), axis=1)
     elif np.isnan(values[:, 0]).all():  # differencing prices leaves the first row empty
         values = values[:, 1:]
@@ -104,14 +99,10 @@ def _from_long(rows: pd.DataFrame, path: Path) -> np.ndarray:
     number = pd.factorize(rows["path"], use_na_sentinel=False)[0]
     lengths = np.bincount(number)
     if np.ptp(lengths):
-        raise UserError(
-            f"Paths in {path} have {lengths.min()} to {lengths.max()} rows. Give paths of one length."
-        )
+        raise UserError(f"Paths in {path} have {lengths.min()} to {lengths.max()} rows. Give paths of one length.")
     time = next((_times(rows[name]) for name in rows if name in TIME_NAMES), None)
     order = np.argsort(number, kind="stable") if time is None else np.lexsort((time, number))
-    return _log_returns(
-        _numbers(rows[[column]], path)[order].reshape(len(lengths), -1), column == "price", path
-    )
+    return _log_returns(_numbers(rows[[column]], path)[order].reshape(len(lengths), -1), column == "price", path)
 
 
 def _times(column: pd.Series) -> np.ndarray | None:

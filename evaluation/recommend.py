@@ -46,9 +46,7 @@ def recommended(tables: RunTables) -> dict[str, str]:
 
 
 def _choose(tables: RunTables, ranked: pd.DataFrame, losses: pd.DataFrame) -> str:
-    incumbent = min(
-        ranked.index, key=lambda model: (model != tables.incumbent, model not in tables.baselines)
-    )
+    incumbent = min(ranked.index, key=lambda model: (model != tables.incumbent, model not in tables.baselines))
     for model in ranked.index:
         if model == incumbent or model not in losses or incumbent not in losses:
             continue

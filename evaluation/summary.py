@@ -57,9 +57,7 @@ def summarise(tables: RunTables) -> pd.DataFrame:
     summary = pd.DataFrame(rows)
     scores = [column for column in summary if column not in (*LEADING_COLUMNS, "error", "tested")]
     add_verdicts(summary)
-    return summary.reindex(columns=[*LEADING_COLUMNS, *scores, "error"]).astype(
-        LEADING_COLUMNS | {"error": "str"}
-    )
+    return summary.reindex(columns=[*LEADING_COLUMNS, *scores, "error"]).astype(LEADING_COLUMNS | {"error": "str"})
 
 
 def add_verdicts(table: pd.DataFrame) -> None:
@@ -103,9 +101,7 @@ def _over_seeds(results: pd.DataFrame) -> dict[Any, dict[str, Any]]:
     if scores.empty:
         return {}
     by_model = scores.groupby([complete["asset"], complete["model"]], observed=True)
-    means = by_model.mean().assign(
-        state="complete", seeds=by_model.size(), loss_spread=by_model["loss"].std()
-    )
+    means = by_model.mean().assign(state="complete", seeds=by_model.size(), loss_spread=by_model["loss"].std())
     return means.to_dict("index")
 
 
@@ -114,9 +110,7 @@ def _progress(tables: RunTables) -> dict[Any, dict[str, Any]]:
     progress: dict[Any, dict[str, Any]] = {}
     if len(tables.trials):
         trials = tables.trials.reindex(columns=["asset", "model", "state", "error"])
-        all_failed = (
-            (trials["state"] == "failed").groupby([trials["asset"], trials["model"]]).transform("all")
-        )
+        all_failed = (trials["state"] == "failed").groupby([trials["asset"], trials["model"]]).transform("all")
         for trial in trials[all_failed].itertuples():
             progress[trial.asset, trial.model] = {
                 "state": "failed",
