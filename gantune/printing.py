@@ -60,6 +60,7 @@ def print_notes(console: Console, dataset: "Dataset", skipped: dict[str, str]) -
 
 def print_comparison(console: Console, tables: "RunTables") -> None:
     """Test scores by asset and model, or their means when there are many assets, then the verdict."""
+    from .evaluation.augmentation import finding
     from .evaluation.verdicts import headline
 
     summary = tables.summary
@@ -79,7 +80,7 @@ def print_comparison(console: Console, tables: "RunTables") -> None:
         shown = shown.reset_index()
         console.print(f"\nMean test scores over {len(tables.assets)} assets, and counts of assets:")
     print_table(console, shown.rename(columns={"relative_loss": "/ baseline"}))
-    console.print("", *headline(tables), "", sep="\n")
+    console.print("", *headline(tables), *finding(tables), "", sep="\n")
 
 
 def print_forecast(table: pd.DataFrame) -> None:

@@ -5,7 +5,20 @@ A section is a function from a `RunView` or an `AssetView` to a `Section`. One w
 
 from collections.abc import Callable
 
-from . import data, leaderboard, long_run, overview, return_tables, returns, risk, search, studies
+from . import (
+    augmentation,
+    data,
+    dependence,
+    forecasts,
+    leaderboard,
+    long_run,
+    overview,
+    return_tables,
+    returns,
+    risk,
+    search,
+    studies,
+)
 from .blocks import Section
 from .views import AssetView, RunView
 
@@ -15,20 +28,20 @@ AssetSection = Callable[[AssetView], Section]
 # Findings over all assets, between the verdict and the assets.
 FINDINGS: dict[str, list[RunSection]] = {
     "returns": [risk.pooled_backtests, long_run.long_runs],
-    "levels": [],
-    "volatility": [],
+    "levels": [augmentation.synthetic_data],
+    "volatility": [augmentation.synthetic_data],
 }
 # An asset's sections, between its data and its search.
 DIAGNOSTICS: dict[str, list[AssetSection]] = {
     "returns": [returns.distribution, returns.dynamics, risk.value_at_risk, long_run.long_run],
-    "levels": [],
-    "volatility": [],
+    "levels": [forecasts.forecasts, augmentation.generated_windows, dependence.dependence],
+    "volatility": [forecasts.forecasts, augmentation.generated_windows, dependence.dependence],
 }
 # Tables for publication, after the search.
 APPENDICES: dict[str, list[RunSection]] = {
     "returns": [return_tables.return_tables],
-    "levels": [overview.score_tables],
-    "volatility": [overview.score_tables],
+    "levels": [forecasts.forecast_tables],
+    "volatility": [forecasts.forecast_tables],
 }
 
 

@@ -11,6 +11,9 @@ from scipy.signal import lfilter, lfiltic
 from ...data.problem import Problem
 from ..base import Arrays, Model, Prediction
 from ..registry import register_model
+from ..volatility_process import decayed_sum
+from .encoding import SMALLEST_VARIANCE
+from .level_encoding import SCALE_DECAY
 
 MOST_AR, MOST_MA = 3, 2
 WARM_UP = 10  # rows whose errors depend on the unknown start
@@ -53,8 +56,13 @@ def stable_polynomial(free: np.ndarray) -> np.ndarray:
 
 
 def fit_order(series: np.ndarray, rows: np.ndarray, p: int, d: int, q: int) -> tuple[float, Process]:
-    """The BIC and the process that conditional least squares gives, counting the errors of `rows`."""
-    scale = np.diff(series).std() or 1.0
+    """The BIC and the process that conditional least squares gives, counting the errors of `rows`.
+
+    Errors are weighed against the size of the changes up to them, or one crash would choose the order.
+    """
+    squares = np.diff(series) ** 2
+    usual = squares.mean() or 1.0
+    scale = np.sqrt(decayed_sum((1 - SCALE_DECAY) * squares, SCALE_DECAY, usual) + SMALLEST_VARIANCE * usual)[rows]
 
     def process(free: np.ndarray) -> Process:
         ar = np.convolve(stable_polynomial(free[:p]), [1, -1] if d else [1])

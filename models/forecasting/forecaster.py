@@ -43,8 +43,8 @@ class Forecaster(Model):
     Settings: ClassVar[type] = ForecasterSettings
     space: ClassVar[dict[str, Any]] = {
         "predictor_units": [8, 16, 32],
-        "predictor_lr": {"low": 1e-3, "high": 1e-2, "log": True},
-        "weight_decay": {"low": 0.03, "high": 3.0, "log": True},
+        "predictor_lr": {"low": 2e-3, "high": 2e-2, "log": True},
+        "weight_decay": {"low": 0.03, "high": 1.5, "log": True},
     }
     grid: ClassVar[dict[str, Any]] = {"predictor_units": [16, 32], "weight_decay": [0.1, 1.0]}
     compared_windows: tuple[np.ndarray | None, np.ndarray | None] = (None, None)
@@ -127,12 +127,12 @@ class AugmentedForecaster(Forecaster):
         if not s.synthetic:
             return []
         real = TrainingWindows(self.encoder, problem)
+        shown = np.linspace(0, len(real.origins) - 1, REPORTED_WINDOWS).astype(int)
         count = max(1, round(len(real.origins) * s.synthetic / (1 - s.synthetic)))
-        order = np.random.default_rng([self.runtime.seed, 1]).permutation(len(real.origins))
-        rows = np.resize(order, max(count, REPORTED_WINDOWS))
-        moves = augmenter_of(s).generate(shared["gan"], real, rows, self.runtime)
-        self.compared_windows = real.moves[rows[:REPORTED_WINDOWS], :, 0], moves[:REPORTED_WINDOWS, :, 0]
-        origins, moves = real.origins[rows[:count]], moves[:count]
+        rows = np.resize(np.random.default_rng([self.runtime.seed, 1]).permutation(len(real.origins)), count)
+        moves = augmenter_of(s).generate(shared["gan"], real, np.r_[shown, rows], self.runtime)
+        self.compared_windows = real.moves[shown, :, 0], moves[:REPORTED_WINDOWS, :, 0]
+        origins, moves = real.origins[rows], moves[REPORTED_WINDOWS:]
         examples = self.encoder.examples(problem, origins, moves[:, : s.window])
         return [(examples, self.encoder.targets(problem, origins, moves))]
 

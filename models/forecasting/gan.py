@@ -10,14 +10,12 @@ from torch import Tensor, nn
 
 from ..base import Runtime, setting
 from ..training import Average, Updater, tensor
-from .gan_networks import CRITICS, GENERATORS, lagged
+from .gan_networks import CRITICS, GENERATORS
 
 STEPS_PER_EPOCH = 10
 AVERAGING = 0.98
-MATCHED_LAGS = 6
-MOST_MEASURED_WINDOWS = 4096
-# Long enough to stand above the rounding of TF32, which cuDNN uses by default, and short beside a window's norm.
-DIFFERENCE_STEP = 0.1
+# Long enough to stand above the rounding of bfloat16 and of cuDNN's TF32, and short beside a window's norm.
+DIFFERENCE_STEP = 0.15
 
 
 @dataclass(frozen=True)
@@ -26,7 +24,7 @@ class GanSettings:
     gan_epochs: int = setting(30, "The GAN's epochs, of ten generator updates each.", ge=1, le=100_000)
     gan_batch_size: int = setting(64, "Windows in one of the GAN's updates.", ge=2, le=65536)
     gan_optimizer: Literal["adam", "rmsprop"] = setting("adam", "The optimiser of both of the GAN's networks.")
-    gan_lr: float = setting(2e-3, "Their learning rate.", gt=0)
+    gan_lr: float = setting(4e-3, "Their learning rate.", gt=0)
     generator: Literal["conv", "dense"] = setting("conv", "The generator's layers.")
     generator_units: int = setting(16, "Width of the generator's layers.", ge=1, le=2048)
     noise: int = setting(4, "Noise values that hold for a whole window.", ge=1, le=2048)
@@ -35,7 +33,6 @@ class GanSettings:
     critic_layers: int = setting(1, "The critic's layers before its last two.", ge=1, le=8)
     critic_steps: int = setting(5, "Critic updates for each generator update.", ge=1, le=100)
     penalty: float = setting(10.0, "λ, the weight of the gradient penalty.", ge=0)
-    moment_weight: float = setting(3.0, "Weight of matching quantiles and lagged covariances; 0 is a plain GAN.", ge=0)
 
 
 def new_generator(steps: int, mixing: Tensor, conditions: int, settings: GanSettings) -> nn.Module:
@@ -63,13 +60,6 @@ def wasserstein_terms(
     return (on_real - on_fake).mean(), ((ahead - behind) / (2 * DIFFERENCE_STEP) - 1).square().mean()
 
 
-def lagged_covariances(windows: Tensor) -> Tensor:
-    """Of every series' moves and their sizes with every other's, at the first few lags."""
-    both = torch.cat([windows, windows.abs()], dim=2)
-    pairs = lagged(both - both.mean(dim=(0, 1)), min(MATCHED_LAGS, both.shape[1])).flatten(0, 1)
-    return pairs.T @ pairs[:, -both.shape[2] :] / len(pairs)
-
-
 class WindowGan:
     """Learns windows given their conditions. `average.network` is the generator to draw from."""
 
@@ -80,15 +70,10 @@ class WindowGan:
         values = windows.reshape(-1, series)
         mixing = np.linalg.cholesky(np.atleast_2d(np.cov(values.T)) + 1e-4 * np.eye(series))
         self.generator = new_generator(steps, torch.tensor(mixing), conditions.shape[1], s).to(runtime.device)
-        self.critic = CRITICS[s.critic](steps, series, conditions.shape[1], s.critic_units, s.critic_layers)
+        self.critic = CRITICS[s.critic](steps, series, conditions.shape[1], s.critic_units, s.critic_layers, runtime)
         self.critic.to(runtime.device)
         self.update_generator, self.update_critic = self._updater(self.generator), self._updater(self.critic)
         self.average = Average(self.generator, AVERAGING)
-        stride = -(-len(windows) // MOST_MEASURED_WINDOWS)
-        self.covariances = lagged_covariances(self.windows[::stride])
-        ranks = (np.arange(s.gan_batch_size * steps) + 0.5) / (s.gan_batch_size * steps)
-        ascending = np.sort(windows[::stride].reshape(-1, series), axis=0)
-        self.quantiles = tensor(ascending[(ranks * len(ascending)).astype(int)].T, runtime)
 
     def _updater(self, network: nn.Module) -> Updater:
         if self.settings.gan_optimizer == "adam":
@@ -111,10 +96,6 @@ class WindowGan:
         on_real, on_fake = self.critic(torch.cat([real, fake]), conditions.repeat(2, 1)).view(2, -1)
         return (nn.functional.softplus(-on_real) + nn.functional.softplus(on_fake)).mean()
 
-    def _moment_gap(self, fake: Tensor) -> Tensor:
-        marginals = (fake.flatten(0, 1).T.sort().values - self.quantiles).square().mean(1).sum()
-        return marginals + (lagged_covariances(fake) - self.covariances).square().sum()
-
     def step(self) -> Tensor:
         """The critic's updates, then the generator's. Returns the two losses."""
         s = self.settings
@@ -124,12 +105,9 @@ class WindowGan:
         critic_losses = [self.update_critic(self._critic_loss(*batch)) for batch in zip(*batches, strict=True)]
         _, fake, conditions = self._draw(s.gan_batch_size)
         scores = self.critic(fake, conditions)
-        adversarial = (-scores if s.wasserstein else nn.functional.softplus(-scores)).mean()
-        self.update_generator(
-            adversarial + s.moment_weight * self._moment_gap(fake) if s.moment_weight else adversarial
-        )
+        loss = self.update_generator((-scores if s.wasserstein else nn.functional.softplus(-scores)).mean())
         self.average.update()
-        return torch.stack([adversarial.detach(), torch.stack(critic_losses).mean()])
+        return torch.stack([loss, torch.stack(critic_losses).mean()])
 
     def epochs(self) -> Iterator[dict[str, Tensor]]:
         for _ in range(self.settings.gan_epochs):

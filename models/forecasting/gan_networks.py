@@ -3,6 +3,9 @@
 import torch
 from torch import Tensor, nn
 
+from ..base import Runtime
+from ..training import mixed_precision
+
 LINEAR_REACH = 8
 KERNEL = 3
 LEAD_IN = 8  # steps of noise before a window starts, so that its first steps have a past too
@@ -60,8 +63,9 @@ class DenseGenerator(nn.Module):
 class LstmCritic(nn.Module):
     """Recurrent layers, averaged over the steps, then two dense layers. It reads the moves and their running sum."""
 
-    def __init__(self, steps: int, series: int, conditions: int, units: int, layers: int) -> None:
+    def __init__(self, steps: int, series: int, conditions: int, units: int, layers: int, runtime: Runtime) -> None:
         super().__init__()
+        self.runtime = runtime
         self.lstm = nn.LSTM(2 * series + conditions, units, layers)
         self.head = nn.Sequential(nn.Linear(units, units), nn.SiLU(), nn.Linear(units, 1))
 
@@ -69,12 +73,14 @@ class LstmCritic(nn.Module):
         moves = windows.transpose(0, 1)
         root = len(moves) ** 0.5
         inputs = torch.cat([moves, moves.cumsum(0) / root, conditions.expand(len(moves), -1, -1)], dim=2)
+        with mixed_precision(self.runtime):
+            states = self.lstm(inputs)[0]
         # A sum over √steps gives a slope near 1 from the start, which the penalty asks for.
-        return self.head(self.lstm(inputs)[0].sum(0) / root)[:, 0]
+        return self.head(states.sum(0, dtype=inputs.dtype) / root)[:, 0]
 
 
 class DenseCritic(nn.Module):
-    def __init__(self, steps: int, series: int, conditions: int, units: int, layers: int) -> None:
+    def __init__(self, steps: int, series: int, conditions: int, units: int, layers: int, runtime: Runtime) -> None:
         super().__init__()
         self.layers = dense_layers(steps * series + conditions, units, 1, hidden=layers + 1)
 

@@ -24,12 +24,12 @@ Loss = Callable[[Tensor, Tensor, Tensor], Tensor]
 class PredictorSettings:
     predictor: str = "bilstm"
     window: int = setting(20, "Past rows that the networks read.", ge=2, le=1000)
-    batch_size: int = setting(128, "Real windows in a training step.", ge=2, le=65536)
+    batch_size: int = setting(64, "Real windows in a training step.", ge=2, le=65536)
     predictor_units: int = setting(16, "Width of the predictor's layers.", ge=1, le=2048)
     predictor_layers: int = setting(1, "Recurrent layers in the predictor.", ge=1, le=8)
-    predictor_dropout: float = setting(0.1, "Dropout before the predictor's output.", ge=0, lt=1)
-    predictor_lr: float = setting(3e-3, "The predictor's learning rate.", gt=0)
-    weight_decay: float = setting(0.1, "AdamW's decay of the predictor's weights.", ge=0)
+    predictor_dropout: float = setting(0.2, "Dropout before the predictor's output.", ge=0, lt=1)
+    predictor_lr: float = setting(6e-3, "The predictor's learning rate.", gt=0)
+    weight_decay: float = setting(0.3, "AdamW's decay of the predictor's weights.", ge=0)
     loss: Literal["auto", "mse"] = setting("auto", "`auto` is Huber's loss for levels and QLIKE for volatility.")
     linear_path: bool = setting(True, "Add a linear function of the window to the network's output.")
     averaging: float = setting(0.98, "Decay of the moving average of weights; 0 turns it off.", ge=0, lt=1)

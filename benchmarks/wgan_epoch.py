@@ -1,0 +1,75 @@
+"""One WGAN-GP epoch with an LSTM critic beside the textbook loop: the same networks, one thread, in turns."""
+
+import statistics
+import time
+from collections.abc import Callable
+
+import numpy as np
+import torch
+from fingan_step import cpu_name
+
+from gantune.models.forecasting.gan import STEPS_PER_EPOCH, GanSettings, WindowGan
+from gantune.models.hardware import cpu_has_bfloat16, prepare_runtime
+
+ROUNDS = 5
+WINDOWS, STEPS, SERIES = 720, 21, 8
+SIZES = {
+    "default": GanSettings(),
+    "paper": GanSettings(gan_optimizer="rmsprop", gan_lr=5e-4, generator_units=64, critic_units=64, critic_layers=2),
+}
+
+
+def new_gan(settings: GanSettings, precision: str) -> WindowGan:
+    windows = np.random.default_rng(0).standard_normal((WINDOWS, STEPS, SERIES))
+    return WindowGan(windows, np.empty((WINDOWS, 0)), settings, prepare_runtime(0, precision))
+
+
+def textbook_epoch(settings: GanSettings) -> Callable[[], object]:
+    """Algorithm 1 of Gulrajani and others (2017), with the penalty's second derivative from autograd."""
+    gan, size = new_gan(settings, "float32"), settings.gan_batch_size
+    generator, critic, conditions = gan.generator, gan.critic, gan.conditions[:size]
+    optimizer = torch.optim.Adam if settings.gan_optimizer == "adam" else torch.optim.RMSprop
+    of_generator, of_critic = (optimizer(network.parameters(), settings.gan_lr) for network in (generator, critic))
+
+    def generate() -> torch.Tensor:
+        return generator(torch.randn(size, generator.noise_size), conditions)
+
+    def epoch() -> None:
+        for _ in range(STEPS_PER_EPOCH):
+            for _ in range(settings.critic_steps):
+                real, fake = gan.windows[torch.randint(WINDOWS, (size,))], generate().detach()
+                mixed = torch.lerp(real, fake, torch.rand(size, 1, 1)).requires_grad_()
+                (gradient,) = torch.autograd.grad(critic(mixed, conditions).sum(), mixed, create_graph=True)
+                penalty = (gradient.flatten(1).norm(dim=1) - 1).square().mean()
+                loss = critic(fake, conditions).mean() - critic(real, conditions).mean() + settings.penalty * penalty
+                of_critic.zero_grad()
+                loss.backward()
+                of_critic.step()
+            of_generator.zero_grad()
+            (-critic(generate(), conditions).mean()).backward()
+            of_generator.step()
+
+    return epoch
+
+
+def milliseconds(epoch: Callable[[], object]) -> float:
+    start = time.perf_counter()
+    epoch()
+    return 1000 * (time.perf_counter() - start)
+
+
+def main() -> None:
+    precisions = ["float32", "bfloat16"] if cpu_has_bfloat16() else ["float32"]
+    print(f"{cpu_name()}, torch {torch.__version__}, median of {ROUNDS} rounds")
+    for size, settings in SIZES.items():
+        epochs = {"plain": textbook_epoch(settings)}
+        epochs |= {precision: new_gan(settings, precision).epochs().__next__ for precision in precisions}
+        rounds = [{name: milliseconds(epoch) for name, epoch in epochs.items()} for _ in range(1 + ROUNDS)][1:]
+        plain = statistics.median(times["plain"] for times in rounds)
+        for precision in precisions:
+            tuned = statistics.median(times[precision] for times in rounds)
+            print(f"{size:7} {precision:9} plain {plain:6.0f} ms  gantune {tuned:5.0f} ms  {plain / tuned:.2f}x")
+
+
+if __name__ == "__main__":
+    main()
