@@ -3,11 +3,21 @@
 import logging
 import os
 import secrets
+import signal
 import site
+import socket
 import tempfile
+import threading
+import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+from ..errors import UserError
+from .shipping import runtime_env_with_code
+from .submitted import in_job
 
 QUIET = {
     "RAY_USAGE_STATS_ENABLED": "0",
@@ -17,8 +27,12 @@ QUIET = {
     "RAY_PROMETHEUS_HOST": "DISABLED",
 }
 LOOPBACK_ONLY = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
-# Ray keeps the first token that a process uses, so every private Ray of this process has the same.
-PRIVATE_TOKEN = secrets.token_hex(32)
+# Tune's actors cannot use the workers that Ray starts ahead of time, which would only compete with them.
+NO_SPARE_WORKERS = {"RAY_enable_worker_prestart": "0", "RAY_prestart_worker_first_driver": "0"}
+# Ray puts sockets some 70 characters below its temporary folder, and their paths may have about 100.
+LONGEST_TEMPORARY_PATH = 20
+SECONDS_TO_ANSWER = 5
+USE_A_JOB = "From another machine, use `ray job submit --working-dir . -- python -m gantune run ...`."
 
 
 @contextmanager
@@ -41,29 +55,131 @@ def private_home(folder: Path) -> dict[str, str]:
     return {"HOME": str(folder), "PYTHONUSERBASE": site.getuserbase()}
 
 
+def check_address(address: str) -> None:
+    """Ray itself would retry a wrong address for minutes."""
+    if address == "auto":
+        return
+    try:
+        parts = urlsplit(f"//{address}")
+        host, port = parts.hostname, parts.port
+    except ValueError:
+        host = port = None
+    if not (host and port):
+        raise UserError(
+            f"--address takes `auto` or the head's HOST:PORT, such as 10.0.0.1:6379, on a machine of the cluster. "
+            f"{USE_A_JOB}"
+        )
+    try:
+        socket.create_connection((host, port), SECONDS_TO_ANSWER).close()
+    except OSError as error:
+        raise UserError(f"No Ray cluster answers at {address} ({error}). Check `ray status` on its head.") from None
+
+
 @contextmanager
-def connected(address: str | None = None) -> Iterator[None]:
-    """Use the caller's Ray if there is one, else join `address` or this job's cluster, else start our own."""
-    joins = bool(address) or "RAY_JOB_CONFIG_JSON_ENV_VAR" in os.environ
-    private = {} if joins else LOOPBACK_ONLY | {"RAY_AUTH_TOKEN": PRIVATE_TOKEN}
-    with (
-        environment(QUIET | private),
-        tempfile.TemporaryDirectory(prefix="gt", ignore_cleanup_errors=True) as scratch,
-    ):
+def connected(address: str | None = None, use_gpus: bool = True) -> Iterator[bool]:
+    """Use the caller's Ray if there is one, else join `address` or this job's cluster, else start our own.
+
+    Yields whether the connection is the caller's, which stays open. `use_gpus` applies to our own Ray.
+    """
+    with environment(QUIET), _without_chatter():
         import ray
 
         if ray.is_initialized():
-            yield
+            if ray.util.client.ray.is_connected():
+                raise UserError(f"gantune cannot run through a ray:// client connection. {USE_A_JOB}")
+            yield True
             return
-        quiet = {"logging_level": logging.CRITICAL, "log_to_driver": False}
+        short = None if len(tempfile.gettempdir()) <= LONGEST_TEMPORARY_PATH or os.name != "posix" else "/tmp"
+        with tempfile.TemporaryDirectory(prefix="gt", dir=short, ignore_cleanup_errors=True) as scratch:
+            joins = address or in_job()
+            with _joined(address or "auto", Path(scratch)) if joins else _private(Path(scratch), use_gpus):
+                yield False
+
+
+@contextmanager
+def _private(scratch: Path, use_gpus: bool) -> Iterator[None]:
+    from ray._private import ray_constants
+    from ray._raylet import AuthenticationTokenLoader
+
+    # Ray reads both of these once in a process, which may use other clusters before or after this one.
+    tokens, was_enabled = AuthenticationTokenLoader.instance(), ray_constants.ENABLE_RAY_CLUSTER
+    options = {"address": "local", "include_dashboard": False, "num_gpus": None if use_gpus else 0}
+    try:
+        with environment(LOOPBACK_ONLY | NO_SPARE_WORKERS | {"RAY_AUTH_TOKEN": secrets.token_hex(32)}):
+            ray_constants.ENABLE_RAY_CLUSTER = False
+            tokens.reset_cache()
+            with _shutting_down():
+                with environment(private_home(scratch)):
+                    _init(_temp_dir=str(scratch), **options)
+                yield
+    finally:
+        ray_constants.ENABLE_RAY_CLUSTER = was_enabled
+        tokens.reset_cache()
+
+
+@contextmanager
+def _joined(address: str, scratch: Path) -> Iterator[None]:
+    from ray._private.services import find_node_ids
+    from ray.exceptions import AuthenticationError
+
+    if not find_node_ids():
+        raise UserError(f"--address needs a machine of the cluster, and no Ray runs on this one. {USE_A_JOB}")
+    with _shutting_down():
         try:
-            if joins:
-                ray.init(address=address or "auto", **quiet)
-            else:
-                # Read on import, which the caller may have done first.
-                ray._private.ray_constants.ENABLE_RAY_CLUSTER = False
-                with environment(private_home(Path(scratch))):
-                    ray.init(address="local", include_dashboard=False, _temp_dir=scratch, **quiet)
-            yield
-        finally:
+            _init(address=address, runtime_env=runtime_env_with_code(scratch))
+        except AuthenticationError:
+            raise UserError(
+                f"The Ray cluster at {address} needs its token. Put it in RAY_AUTH_TOKEN or ~/.ray/auth_token."
+            ) from None
+        except (ConnectionError, RuntimeError) as error:
+            reason = " ".join(str(error.__cause__ or error).split())[:400]
+            raise UserError(f"Cannot join the Ray cluster at {address}: {reason}") from None
+        yield
+
+
+def _init(**options: Any) -> None:
+    import ray
+
+    with _keeping_sigterm_handler():
+        try:
+            ray.init(configure_logging=True, logging_level=logging.CRITICAL, log_to_driver=False, **options)
+        except SystemExit:
+            # While Ray starts, its own handler answers SIGTERM.
+            raise KeyboardInterrupt from None
+
+
+@contextmanager
+def _shutting_down() -> Iterator[None]:
+    import ray
+
+    try:
+        yield
+    finally:
+        with _keeping_sigterm_handler():
             ray.shutdown()
+
+
+@contextmanager
+def _keeping_sigterm_handler() -> Iterator[None]:
+    """Ray replaces it on starting, with one that aborts the process, and again on shutting down."""
+    handler = signal.getsignal(signal.SIGTERM)
+    try:
+        yield
+    finally:
+        if threading.current_thread() is threading.main_thread():
+            signal.signal(signal.SIGTERM, signal.SIG_DFL if handler is None else handler)
+
+
+@contextmanager
+def _without_chatter() -> Iterator[None]:
+    import ray
+
+    logger = logging.getLogger(ray.__name__)
+    level = logger.level
+    logger.setLevel(logging.CRITICAL)
+    try:
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", module=r"ray\.")
+            yield
+    finally:
+        logger.setLevel(level)

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
+from .cluster.submitted import check_data_arrived
 from .errors import UserError
 from .files import read_csv
 from .printing import print_comparison, print_notes
@@ -99,6 +100,7 @@ def _prepare(
     request = read_config(config, changes, data if frame is None else None, frame is not None)
     from .search.preparation import prepare
 
+    check_data_arrived(request.config.data.source)
     folder = RunFolder(out or request.folder)
     experiment = prepare(request.config, frame, folder if resuming else None)
     for line in request.notes:

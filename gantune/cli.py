@@ -112,6 +112,20 @@ def ui(folder: Folder, port: Annotated[int, typer.Option(min=1, max=65535)] = 50
 
 
 @app.command()
+def fetch(
+    folder: Annotated[str, typer.Argument(metavar="RUN", help="The run folder, as the job's log names it.")],
+    out: Annotated[Path | None, typer.Option(metavar="DIR", help="Default: runs/<its name>.")] = None,
+    address: Annotated[str | None, typer.Option(metavar="URL", help="As for `ray job submit`.")] = None,
+) -> None:
+    """Copy a submitted job's run folder from the cluster to this machine."""
+    from .cluster.fetch import fetch
+
+    out = out or Path("runs", Path(folder).name)
+    fetch(folder, out, address)
+    print(f"The run is in {out}")
+
+
+@app.command()
 def describe(
     path: Annotated[str, typer.Argument(metavar="PATH")], as_json: Json = False, changes: Changes = None
 ) -> None:

@@ -142,7 +142,7 @@ class Campaign:
         search, slots = self.experiment.config.search, self.schedule.slots
         # With one trial in flight a study repeats exactly. Trials that learn nothing from others always do.
         independent = search.method != "optuna" and not search.prune
-        width = slots if independent else math.ceil(slots / len(self.studies))
+        width = slots if independent else math.ceil(slots / self.studies_sharing(slots))
         while study.unasked and len(study.running) < width:
             number, settings = study.ask()
             order = self.orders.trial(study.asset, study.label, number, settings)
@@ -152,12 +152,20 @@ class Campaign:
         if not study.running and (winner := study.winner()):
             self.retrain(study.asset, study.label, winner)
 
+    def studies_sharing(self, slots: int) -> int:
+        """Where studies already run several trials at once, they also take over the slots of those that end."""
+        if len(self.studies) >= slots:
+            return len(self.studies)
+        return max(1, sum(1 for study in self.studies if study.unasked or study.running))
+
     def should_prune(self, study: Study, number: int, record: Record) -> bool:
         return study.should_prune(number, record["progress"])
 
     def end_trial(self, study: Study, record: Record) -> None:
         study.tell(record)
         self.continue_study(study)
+        if not study.running:
+            self.widen()
 
     def retrain(self, asset: str, label: str, winner: Record | None) -> None:
         repeats = range(self.experiment.config.final.seeds if winner else 1)

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 from filelock import FileLock, Timeout
 
+from ..cluster.submitted import results_root
 from ..errors import UserError
 from ..files import file_name, replacing, write_text
 from .journal import Journal, Record
@@ -28,11 +29,14 @@ LOCK_NAME = ".lock"
 
 class RunFolder:
     def __init__(self, path: str | os.PathLike[str]) -> None:
-        self.path = Path(path).expanduser().resolve()
+        self.path = (results_root() / Path(path).expanduser()).resolve()
 
     @classmethod
     def open(cls, path: str | os.PathLike[str]) -> "RunFolder":
         folder = cls(path)
+        if not folder.holds_a_run:
+            # In a job, it may have come with the working directory.
+            folder = cls(Path(path).expanduser().absolute())
         if not folder.holds_a_run:
             raise UserError(f"{path} is not a run folder: it has no run.json. `gantune run` prints the folder's path.")
         folder.read_info()

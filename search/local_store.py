@@ -4,6 +4,9 @@ import socket
 import sqlite3
 import sys
 from contextlib import closing
+from pathlib import Path
+
+from sqlalchemy import URL, create_engine, make_url
 
 from ..errors import UserError
 from ..files import replacing
@@ -24,10 +27,16 @@ def local_artifacts(folder: RunFolder) -> str:
     return (folder.path / ARTIFACTS).as_uri()
 
 
+def artifacts_beside(uri: str) -> str | None:
+    """A SQLite store keeps its artifacts beside it, not in the current folder. Other stores choose for themselves."""
+    if not uri.startswith("sqlite:///"):
+        return None
+    return Path(make_url(uri).database or "").absolute().with_name(ARTIFACTS).as_uri()
+
+
 def prepare_store(folder: RunFolder) -> None:
     """Build the schema aside and move it in, since a migration that is cut short leaves a store unusable."""
     from mlflow.store.db.utils import _initialize_tables
-    from sqlalchemy import URL, create_engine
 
     if not (path := folder.path / "mlflow.db").exists():
         with replacing(path) as scratch:

@@ -3,11 +3,7 @@
 import json
 import os
 import re
-import signal
-import sys
-import threading
 from collections.abc import Iterator
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -16,15 +12,14 @@ from mlflow.entities import Metric, Param, Run
 
 from .folder import RunFolder
 from .journal import Record
-from .local_store import follow_move, local_artifacts, prepare_store
-from .mirror_process import FINISH, local_uri, without_credentials
-from .model_logging import log_recommended
+from .local_store import artifacts_beside, follow_move, prepare_store
+from .mirror_process import ForecastTypes, local_uri
+from .model_logging import RUN_TAG, ModelLog
 from .winners import choose_winner
 
-RUN_TAG, KEY_TAG = "gantune.run_id", "gantune.key"
+KEY_TAG = "gantune.key"
 STAGES = {"trial": "search", "validation": "validation", "final": "final"}
 STATUSES = {"complete": "FINISHED", "pruned": "KILLED", "failed": "FAILED"}
-SECONDS_BETWEEN_LOOKS, SECONDS_BETWEEN_TRIES = 1.0, 5.0
 
 
 class Mirror:
@@ -32,21 +27,20 @@ class Mirror:
         self.folder = RunFolder(path)
         self.config, self.info = self.folder.read_config(), self.folder.read_info()
         uri = os.environ["MLFLOW_TRACKING_URI"]
-        self.local = uri == local_uri(self.folder)
-        if self.local:
+        if uri == local_uri(self.folder):
             prepare_store(self.folder)
             follow_move(self.folder)
         self.client = MlflowClient(uri)
-        self.experiment = self._experiment(self.config.tracking.experiment or self.config.name)
+        name = self.config.tracking.experiment or os.environ.get("MLFLOW_EXPERIMENT_NAME") or self.config.name
+        self.experiment = self._experiment(name, artifacts_beside(uri))
         self.runs = {run.data.tags[KEY_TAG]: (run.info.run_id, run.info.status) for run in self._stored_runs()}
         self.read_so_far = 0
 
-    def _experiment(self, name: str) -> str:
+    def _experiment(self, name: str, location: str | None) -> str:
         if found := self.client.get_experiment_by_name(name):
             if found.lifecycle_stage == "deleted":
                 self.client.restore_experiment(found.experiment_id)
             return found.experiment_id
-        location = local_artifacts(self.folder) if self.local else None
         # The tag opens the UI on its model-training views.
         return self.client.create_experiment(name, location, {"mlflow.experimentKind": "custom_model_development"})
 
@@ -83,23 +77,24 @@ class Mirror:
             self._end(key)
         return run_id
 
-    def catch_up(self) -> None:
+    def new_records(self) -> Iterator[Record]:
+        """Those that the journal has gained since the last call."""
         with (self.folder.path / "journal.jsonl").open("rb") as journal:
             journal.seek(self.read_so_far)
             for line in journal:
                 if not line.endswith(b"\n"):
                     return
                 if (record := json.loads(line))["kind"] in STAGES:
-                    self.log(record)
+                    yield record
                 self.read_so_far += len(line)
 
     def log(self, record: Record) -> None:
         asset, model, kind = record["asset"], record["model"], record["kind"]
         ended = int(1000 * record["ended"])
         tags = {"asset": asset, "model": model, "stage": STAGES[kind], "state": record["state"]}
-        tags |= {"mlflow.parentRunId": self.parent(asset, model)} | (
-            {"error": record["error"]} if record["error"] else {}
-        )
+        tags["mlflow.parentRunId"] = self.parent(asset, model)
+        if record["error"]:
+            tags["error"] = record["error"]
         which = {"trial": f"trial {record['trial']}", "final": f"final {record.get('repeat')}"}.get(kind, kind)
         started = ended - int(1000 * record.get("wall_seconds", 0))
         run_id, new = self._run(record["id"], f"{asset} {model} {which}", tags, started)
@@ -108,7 +103,7 @@ class Mirror:
         given = {
             name: record[name] for name in ("trial", "seed", "device", "precision") if record.get(name) is not None
         }
-        params = [Param(name, str(value)) for name, value in (given | record["settings"]).items()]
+        params = [Param(_key(name), str(value)) for name, value in (given | record["settings"]).items()]
         metrics = [
             Metric(_key(name if name.startswith("loss_") else f"validation_{name}"), value, ended, epoch)
             for epoch, name, value in record["curves"]
@@ -117,7 +112,7 @@ class Mirror:
         self.client.log_batch(run_id, metrics, params)
         self._end(record["id"], STATUSES[record["state"]], ended)
 
-    def conclude(self) -> None:
+    def conclude(self, forecast_types: ForecastTypes) -> None:
         """Drop runs whose results were replaced, then add the winners, the report and the recommended models."""
         folder = RunFolder(self.folder.path)
         info, studies = folder.read_info(), dict[tuple[str, str], list[Record]]()
@@ -130,6 +125,8 @@ class Mirror:
             *(_study_key(*study) for study in studies),
         }
         for key in self.runs.keys() - current:
+            if self.runs[key][1] == "RUNNING":
+                self._end(key, "KILLED")
             self.client.delete_run(self.runs.pop(key)[0])
         for study, members in studies.items():
             trials = [record for record in members if record["kind"] == "trial"]
@@ -142,9 +139,12 @@ class Mirror:
                 )
         if (folder.path / "report.html").exists():
             self._log_report()
+        models = ModelLog(self.client, self.experiment, folder)
         for asset, model in info["recommended"].items():
-            finals = [record for record in studies[asset, model] if record["kind"] == "final"]
-            log_recommended(self.client, self.experiment, self.parent(asset, model), folder, self.config, info, finals)
+            if model in forecast_types:
+                finals = [record for record in studies[asset, model] if record["kind"] == "final"]
+                models.add(self.parent(asset, model), finals, forecast_types[model])
+        models.mark_recommended()
 
     def _log_report(self) -> None:
         run_id, _ = self._run("report", f"{self.config.name} report", {"stage": "report"})
@@ -167,35 +167,3 @@ def _numbers(record: Record) -> dict[str, float]:
     if record["state"] != "failed":
         numbers |= record.get("scores", {}) | {name: record[name] for name in ("value", "loss") if name in record}
     return {_key(name): float(value) for name, value in numbers.items()}
-
-
-def main(path: Path) -> None:
-    finishing = threading.Event()
-
-    def listen() -> None:
-        if os.read(sys.stdin.fileno(), len(FINISH)) != FINISH:
-            os._exit(1)
-        finishing.set()
-
-    threading.Thread(target=listen, daemon=True).start()
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    mirror = None
-    while True:
-        last_try = finishing.is_set()
-        try:
-            # After a failure, what the store holds is read again: a call may have arrived though its answer did not.
-            mirror = mirror or Mirror(path)
-            mirror.catch_up()
-            if last_try:
-                return mirror.conclude()
-            finishing.wait(SECONDS_BETWEEN_LOOKS)
-        except Exception as error:
-            if last_try:
-                sys.exit(" ".join(str(without_credentials(f"{type(error).__name__}: {error}")).split())[:400])
-            mirror = None
-            finishing.wait(SECONDS_BETWEEN_TRIES)
-
-
-if __name__ == "__main__":
-    with suppress(KeyboardInterrupt):
-        main(Path(sys.argv[1]))

@@ -1,29 +1,38 @@
 """MLflow's side of a run lives in a process of its own, so that a slow or absent server never stalls training."""
 
+import json
 import os
 import re
 import subprocess
 import sys
 import tempfile
-from pathlib import Path
-from types import TracebackType
-from typing import Self
+import threading
+from contextlib import suppress
+from typing import TYPE_CHECKING, Self
 from urllib.parse import quote
 
+from ..errors import UserError
 from .folder import RunFolder
 
-FINISH = b"finish\n"
+if TYPE_CHECKING:
+    from ..progress import Progress
+
 HIDDEN = "***"
-# Without these, one call to a server that is down blocks for minutes.
-BOUNDED_CALLS = {
+FAULT = "fault: "
+SECONDS_TO_STOP, SECONDS_BETWEEN_NOTES = 2, 15
+# Without the first two, one call to a server that is down blocks for minutes.
+MIRROR_DEFAULTS = {
     "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "0",
     "MLFLOW_HTTP_REQUEST_TIMEOUT": "15",
     "MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR": "false",
     "MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT": "true",
 }
 SECRET_PARTS = re.compile(
-    r"(?<=://)[^\s]*(?=@)|(?:(?<=password=)|(?<=token=)|(?<=secret=)|(?<=pwd=))[^&;\s]+", re.IGNORECASE
+    r"(?<=://)(?!/)\S*(?=@)|(?:(?<=password=)|(?<=token=)|(?<=secret=)|(?<=pwd=))[^&;\s]+", re.IGNORECASE
 )
+
+# For each recommended model's label, the pandas type of each column of its forecast.
+ForecastTypes = dict[str, dict[str, str]]
 
 
 def without_credentials(text: str | None) -> str | None:
@@ -42,40 +51,82 @@ def tracking_uri(folder: RunFolder, configured: str | None) -> str:
     return from_environment or local_uri(folder)
 
 
-class MirrorProcess:
-    """Follows the journal while the block runs. If this process dies, that one ends too."""
+def forecast_types(folder: RunFolder) -> ForecastTypes:
+    """A logged model's signature comes from a real forecast, made here, where torch and the plug-ins are loaded."""
+    from .trained import TrainedModels
 
-    def __init__(self, folder: RunFolder, configured_uri: str | None) -> None:
-        self.folder, self.uri = folder, tracking_uri(folder, configured_uri)
+    models, types = TrainedModels(folder), {}
+    for asset, label in models.info["recommended"].items():
+        if label not in types:
+            # A model that cannot forecast is not logged.
+            with suppress(UserError):
+                table = models.forecast({asset: models.choose(asset, label)[asset][:1]}, models.prices([asset], None))
+                types[label] = {str(name): kind.kind for name, kind in table.dtypes.items()}
+    return types
+
+
+class MirrorProcess:
+    """Follows the journal while the block runs. It ends when its input closes, and so whenever this process does."""
+
+    def __init__(self, folder: RunFolder, configured_uri: str | None, progress: "Progress") -> None:
+        self.folder, self.uri, self.progress = folder, tracking_uri(folder, configured_uri), progress
 
     def __enter__(self) -> Self:
+        # In a variable, since any user of the machine can read a command line.
         variables = {
             "MLFLOW_TRACKING_URI": self.uri,
             "PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path)),
         }
         self.errors = tempfile.TemporaryFile()
         self.process = subprocess.Popen(
-            [sys.executable, "-P", "-m", f"{__package__}.mirror", str(self.folder.path)],
-            env=BOUNDED_CALLS | dict(os.environ) | variables,
+            [sys.executable, "-P", "-m", f"{__package__}.mirror_main", str(self.folder.path)],
+            env=MIRROR_DEFAULTS | dict(os.environ) | variables,
             stdin=subprocess.PIPE,
-            stdout=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
             stderr=self.errors,
-            cwd=Path.cwd(),
+            bufsize=0,
         )
+        self.relay = threading.Thread(target=self._relay_first_fault, daemon=True)
+        self.relay.start()
         return self
 
-    def finish(self) -> str | None:
-        """Wait until MLflow has everything. Returns what went wrong, if it does not."""
-        self.process.communicate(FINISH)
-        if self.process.returncode == 0:
-            return None
-        self.errors.seek(0)
-        lines = self.errors.read().decode(errors="replace").strip().splitlines()
-        return without_credentials(lines[-1] if lines else f"exit code {self.process.returncode}")
+    def _relay_first_fault(self) -> None:
+        assert self.process.stdout
+        told = False
+        with self.process.stdout as lines:
+            for line in lines:
+                if not told and (text := line.decode(errors="replace").strip()).startswith(FAULT):
+                    told = True
+                    self.progress.warn(
+                        f"Cannot log to MLflow at {without_credentials(self.uri)}: {text.removeprefix(FAULT)}. "
+                        "The run goes on, and MLflow catches up when it can."
+                    )
 
-    def __exit__(
-        self, kind: type[BaseException] | None, error: BaseException | None, trace: TracebackType | None
-    ) -> None:
-        self.process.kill()
-        self.process.communicate()
-        self.errors.close()
+    def finish(self) -> None:
+        """Wait until MLflow has everything, or warn that it does not."""
+        assert self.process.stdin
+        with suppress(BrokenPipeError):
+            self.process.stdin.write(json.dumps(forecast_types(self.folder)).encode() + b"\n")
+        while not self._ends_within(SECONDS_BETWEEN_NOTES):
+            self.progress.note("The results are saved. Waiting for MLflow to catch up.")
+        if code := self.process.returncode:
+            self.relay.join()
+            self.errors.seek(0)
+            lines = self.errors.read().decode(errors="replace").strip().splitlines()
+            fault = without_credentials(lines[-1]) if lines and code > 0 else f"its writer ended with code {code}"
+            self.progress.warn(f"MLflow is behind: {fault}. The results are safe; the same command will catch it up.")
+
+    def _ends_within(self, seconds: float) -> bool:
+        with suppress(subprocess.TimeoutExpired):
+            self.process.wait(seconds)
+        return self.process.returncode is not None
+
+    def __exit__(self, *exception: object) -> None:
+        assert self.process.stdin
+        self.process.stdin.close()
+        try:
+            self._ends_within(SECONDS_TO_STOP)
+        finally:
+            self.process.kill()
+            self.process.wait()
+            self.errors.close()

@@ -1,12 +1,18 @@
 """A run from end to end: config -> prices -> trials -> winners -> final models -> tables -> report."""
 
+import errno
+import shlex
 import signal
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
-from ..cluster.connect import connected
+import torch
+
+from ..cluster.capacity import Capacity
+from ..cluster.connect import check_address, connected
+from ..cluster.submitted import in_job
 from ..errors import RunIncomplete, listing
 from ..evaluation.tables import RunTables
 from ..progress import Progress
@@ -27,8 +33,7 @@ def search(
 ) -> RunTables:
     """Do all that the folder lacks."""
     check_is_free(folder)
-    with folder.locked():
-        folder.reload()
+    with writing_to(folder, address, progress):
         begin(folder, experiment, redo)
         with working(folder, experiment, progress) as schedule:
             campaign = Campaign(experiment, folder.journal, schedule)
@@ -45,19 +50,38 @@ def search(
 
 
 @contextmanager
+def writing_to(folder: RunFolder, address: str | None, progress: Progress) -> Iterator[None]:
+    """Hold the folder, and turn a signal or a full disk into a message that says how to go on."""
+    if address:
+        check_address(address)
+    try:
+        with _stopping_on_signals(), folder.locked():
+            folder.reload()
+            if in_job():
+                progress.note(
+                    "The results stay on the cluster's head. Once the job ends, this brings them back: "
+                    f"gantune fetch {shlex.quote(str(folder.path))}"
+                )
+            yield
+    except KeyboardInterrupt:
+        raise RunIncomplete(f"Stopped. Finished work is saved in {folder.path}; the same command resumes.") from None
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT):
+            raise
+        raise RunIncomplete(
+            f"The disk is full. Finished work is saved in {folder.path}. Free some space there and for temporary "
+            "files; the same command then resumes."
+        ) from None
+
+
+@contextmanager
 def working(folder: RunFolder, experiment: Experiment, progress: Progress) -> Iterator[Schedule]:
-    """A schedule whose results are stored and mirrored to MLflow, with the time spent counted."""
-    started, spent = time.monotonic(), folder.read_info()["seconds"]
+    """A schedule whose results are stored and mirrored to MLflow."""
     recorder = Recorder(folder, experiment.trial_metrics, experiment.trial_settings, progress.advance)
     recorder.start_trials_table()
-    try:
-        with MirrorProcess(folder, experiment.config.tracking.uri) as mirror:
-            yield Schedule(folder, recorder.store)
-            if fault := mirror.finish():
-                progress.warn(f"MLflow is behind: {fault} The results are safe; the same command will catch it up.")
-    except KeyboardInterrupt:
-        folder.update_info(seconds=spent + time.monotonic() - started)
-        raise RunIncomplete(f"Stopped. Finished work is saved in {folder.path}; the same command resumes.") from None
+    with MirrorProcess(folder, experiment.config.tracking.uri, progress) as mirror:
+        yield Schedule(folder, recorder.store)
+        mirror.finish()
 
 
 def execute(
@@ -69,28 +93,35 @@ def execute(
 ) -> None:
     if schedule.finished:
         return
-    started, resources = time.monotonic(), config.resources
-    with connected(address), stopping_on_sigterm():
-        from ..cluster.capacity import Capacity
-        from .tune_runner import run_on_tune
+    resources = config.resources
+    with _counting_time(schedule.folder), connected(address, use_gpus=torch.cuda.is_available()) as callers_ray:
+        from .tune_runner import Dispatch, run_on_tune
 
-        capacity = Capacity(resources.cpus_per_trial, resources.gpus_per_trial)
-        progress.note(f"Running {capacity.slots()} jobs at a time.")
-        slot = Slot(max(1, int(resources.cpus_per_trial)), "GPU" in capacity.per_trial, resources.precision)
-        run_on_tune(schedule, capacity, slot, on_growth)
+        capacity = Capacity.of_cluster(resources.cpus_per_trial, resources.gpus_per_trial)
+        slot = Slot(max(1, int(resources.cpus_per_trial)), capacity.gpus > 0, resources.precision)
+        run_on_tune(Dispatch(schedule, capacity, slot, on_growth, progress.note), callers_ray)
+    # Tune also ends early, and quietly, on SIGUSR1.
     if not schedule.finished:
         raise KeyboardInterrupt
-    schedule.folder.update_info(seconds=schedule.folder.read_info()["seconds"] + time.monotonic() - started)
 
 
 @contextmanager
-def stopping_on_sigterm() -> Iterator[None]:
-    """Ray's own handler would abort the driver with no clean-up."""
-    if threading.current_thread() is not threading.main_thread():
-        yield
-        return
-    before = signal.signal(signal.SIGTERM, signal.default_int_handler)
+def _counting_time(folder: RunFolder) -> Iterator[None]:
+    started = time.monotonic()
     try:
         yield
     finally:
-        signal.signal(signal.SIGTERM, before or signal.SIG_DFL)
+        with suppress(OSError):
+            folder.update_info(seconds=folder.read_info()["seconds"] + time.monotonic() - started)
+
+
+@contextmanager
+def _stopping_on_signals() -> Iterator[None]:
+    """SIGTERM, which `ray job stop` sends, acts as Ctrl-C does."""
+    signals = (signal.SIGINT, signal.SIGTERM) if threading.current_thread() is threading.main_thread() else ()
+    before = {number: signal.signal(number, signal.default_int_handler) for number in signals}
+    try:
+        yield
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, signal.SIG_DFL if handler is None else handler)

@@ -12,7 +12,7 @@ from .config_file import Changes
 from .experiment import Experiment, resolve
 from .folder import RunFolder
 from .newer_prices import PriceSource
-from .pipeline import execute, working
+from .pipeline import execute, working, writing_to
 from .resume import begin, check_is_free
 from .trained import TrainedModels
 
@@ -34,7 +34,7 @@ def refit(
         models.check_is_known(record)
     experiment = _experiment(models, models.prices(list(models.finals), newer, changes))
     progress.note(experiment.dataset.summary)
-    with out.locked():
+    with writing_to(out, address, progress):
         begin(out, experiment, refit_of=[models.info["id"], len(source.journal.records)], budgets={})
         with working(out, experiment, progress) as schedule:
             orders = Orders(experiment)

@@ -1,5 +1,6 @@
 """The queue of jobs, each held back until the shared fits that it needs are done."""
 
+import re
 from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -10,6 +11,8 @@ from .jobs import FitJob, Job, Result
 from .journal import Record
 
 MOST_ATTEMPTS = 3
+# Another job on the same machine or GPU may have been the cause.
+OUT_OF_MEMORY = re.compile(r"^\w*MemoryError|can't allocate memory|CUDA.* out of memory")
 
 
 @dataclass(frozen=True)
@@ -78,6 +81,9 @@ class Schedule:
 
     def report(self, order: Order, result: Result) -> bool:
         """Whether the job should go on."""
+        if OUT_OF_MEMORY.search(result.record.get("error") or "") and order.attempts + 1 < MOST_ATTEMPTS:
+            self.lose(order, result.record["error"])
+            return False
         if not result.done:
             if not order.should_stop(result.record):
                 return True
@@ -87,12 +93,16 @@ class Schedule:
         return False
 
     def lose(self, order: Order, reason: str) -> None:
-        self.running.discard(order)
         order.attempts += 1
         if order.attempts < MOST_ATTEMPTS:
-            self.ready.appendleft(order)
+            self.put_back(order)
         else:
+            self.running.discard(order)
             self._end(order, Result().fail(f"its worker was lost {order.attempts} times: {reason}"))
+
+    def put_back(self, order: Order) -> None:
+        self.running.discard(order)
+        self.ready.appendleft(order)
 
     def _end(self, order: Order, result: Result) -> None:
         record = self.store(order.about, result)

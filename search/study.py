@@ -14,10 +14,12 @@ from .config import SearchSettings
 from .journal import Record
 from .seeds import derive_seed
 from .space import Space
-from .winners import choose_winner
+from .winners import choose_winner, condense
 
 STATES = {"complete": TrialState.COMPLETE, "pruned": TrialState.PRUNED, "failed": TrialState.FAIL}
 TRIES_FOR_A_NEW_POINT = 20
+# Optuna's sampler and pruner read every trial that it holds, each time, so a long history is thinned this often.
+TRIALS_BETWEEN_THINNINGS = 250
 
 optuna.logging.set_verbosity(optuna.logging.ERROR)
 
@@ -48,17 +50,13 @@ class Study:
         self.distributions = {name: distribution(axis) for name, axis in space.searched.items()}
         # Optuna's own defaults would spend most of a small budget at random, and unpruned.
         self.random_trials = int(np.clip(budget // 3, 2, 10))
-        pruner = optuna.pruners.MedianPruner(
+        self.pruner = optuna.pruners.MedianPruner(
             n_startup_trials=int(np.clip(budget // 4, 1, 5)), n_warmup_steps=search.epochs // 3
-        )
-        directions = [StudyDirection.MINIMIZE if sign > 0 else StudyDirection.MAXIMIZE for sign in signs]
-        self.optuna = optuna.create_study(
-            directions=directions, pruner=pruner, sampler=optuna.samplers.RandomSampler(0)
         )
         self.finished = sorted(finished, key=lambda record: record["trial"])
         self.running: dict[int, optuna.Trial] = {}
         self.seen = {self._identity(record["settings"]) for record in finished}
-        self.optuna.add_trials(map(self._frozen, self.finished))
+        self.optuna = self._rebuilt()
         taken = {record["trial"] for record in finished}
         self.numbers = (number for number in count() if number not in taken)
 
@@ -96,11 +94,23 @@ class Study:
         if self.search.prune:
             self._report(trial, record.get("progress", []))
         complete = record["state"] == "complete"
-        self.optuna.tell(trial, self._values(record) if complete else None, STATES[record["state"]])
+        trial.study.tell(trial, self._values(record) if complete else None, STATES[record["state"]])
         self.finished.append(record)
+        if len(self.finished) % TRIALS_BETWEEN_THINNINGS == 0:
+            self.optuna = self._rebuilt()
+        elif trial.study is not self.optuna:
+            self.optuna.add_trial(self._frozen(record))
 
     def winner(self) -> Record | None:
         return choose_winner(self.finished, self.search.objective, self.signs)
+
+    def _rebuilt(self) -> optuna.Study:
+        directions = [StudyDirection.MINIMIZE if sign > 0 else StudyDirection.MAXIMIZE for sign in self.signs]
+        study = optuna.create_study(directions=directions, pruner=self.pruner, sampler=optuna.samplers.RandomSampler(0))
+        cut = len(self.finished) - len(self.finished) % TRIALS_BETWEEN_THINNINGS
+        older = condense(self.finished[:cut], self.search.objective, self.signs, TRIALS_BETWEEN_THINNINGS)
+        study.add_trials(map(self._frozen, older + self.finished[cut:]))
+        return study
 
     def _report(self, trial: optuna.Trial, progress: Sequence[tuple[int, float]]) -> None:
         reported = trial.user_attrs.get("reported", 0)

@@ -37,3 +37,18 @@ def choose_winner(trials: Sequence[Record], objectives: Sequence[str], signs: Se
     spans = np.ptp(costs, axis=0)
     scaled = (costs - costs.min(axis=0)) / np.where(spans > 0, spans, 1)
     return front[int(np.linalg.norm(scaled, axis=1).argmin())]
+
+
+def condense(trials: Sequence[Record], objectives: Sequence[str], signs: Sequence[int], size: int) -> list[Record]:
+    """About `size` trials that stand for all: the best tenth, which TPE learns from, and an even sample of the rest."""
+    if len(trials) <= size:
+        return list(trials)
+    if len(objectives) > 1:
+        front = pareto_front(trials, objectives, signs)
+        best = front[:: 1 + len(front) // size]
+    else:
+        complete = [trial for trial in trials if trial["state"] == "complete"]
+        best = sorted(complete, key=lambda trial: signs[0] * trial["scores"][objectives[0]])[: size // 10]
+    sample = [trials[row] for row in np.linspace(0, len(trials) - 1, size - size // 10, dtype=int)]
+    kept = {trial["trial"] for trial in best + sample}
+    return [trial for trial in trials if trial["trial"] in kept]
