@@ -32,6 +32,7 @@ models:
     gan_optimizer: rmsprop
     gan_lr: 5e-4
     gan_epochs: 100
+    moment_weight: 0
     gan_batch_size: 64
   lstm-gan-20: {<<: *gan, synthetic: 0.2}
   bilstm-gan-10: {<<: *gan, model: bilstm-gan}

@@ -37,6 +37,7 @@ models:
     penalty: 10
     gan_lr: 5e-4
     gan_epochs: 200
+    moment_weight: 0
   lstm-ann-wgan: *wgan
   bilstm-ann-wgan: *wgan
   garch-ann-wgan: *wgan

@@ -10,10 +10,12 @@ from torch import Tensor, nn
 
 from ..base import Runtime, setting
 from ..training import Average, Updater, tensor
-from .gan_networks import CRITICS, GENERATORS
+from .gan_networks import CRITICS, GENERATORS, lagged
 
 STEPS_PER_EPOCH = 10
 AVERAGING = 0.98
+MATCHED_LAGS = 6
+MOST_MEASURED_WINDOWS = 4096
 # Long enough to stand above the rounding of bfloat16 and of cuDNN's TF32, and short beside a window's norm.
 DIFFERENCE_STEP = 0.15
 
@@ -21,10 +23,10 @@ DIFFERENCE_STEP = 0.15
 @dataclass(frozen=True)
 class GanSettings:
     wasserstein: bool = True
-    gan_epochs: int = setting(30, "The GAN's epochs, of ten generator updates each.", ge=1, le=100_000)
+    gan_epochs: int = setting(24, "The GAN's epochs, of ten generator updates each.", ge=1, le=100_000)
     gan_batch_size: int = setting(64, "Windows in one of the GAN's updates.", ge=2, le=65536)
     gan_optimizer: Literal["adam", "rmsprop"] = setting("adam", "The optimiser of both of the GAN's networks.")
-    gan_lr: float = setting(4e-3, "Their learning rate.", gt=0)
+    gan_lr: float = setting(3e-3, "Their learning rate.", gt=0)
     generator: Literal["conv", "dense"] = setting("conv", "The generator's layers.")
     generator_units: int = setting(16, "Width of the generator's layers.", ge=1, le=2048)
     noise: int = setting(4, "Noise values that hold for a whole window.", ge=1, le=2048)
@@ -33,6 +35,7 @@ class GanSettings:
     critic_layers: int = setting(1, "The critic's layers before its last two.", ge=1, le=8)
     critic_steps: int = setting(5, "Critic updates for each generator update.", ge=1, le=100)
     penalty: float = setting(10.0, "λ, the weight of the gradient penalty.", ge=0)
+    moment_weight: float = setting(3.0, "Weight of matching quantiles and lagged covariances; 0 turns it off.", ge=0)
 
 
 def new_generator(steps: int, mixing: Tensor, conditions: int, settings: GanSettings) -> nn.Module:
@@ -60,6 +63,28 @@ def wasserstein_terms(
     return (on_real - on_fake).mean(), ((ahead - behind) / (2 * DIFFERENCE_STEP) - 1).square().mean()
 
 
+def lagged_covariances(windows: Tensor) -> Tensor:
+    """Of every series' moves and their sizes with every other's, at the first few lags."""
+    both = torch.cat([windows, windows.abs()], dim=2)
+    pairs = lagged(both - both.mean(dim=(0, 1)), min(MATCHED_LAGS, both.shape[1])).flatten(0, 1)
+    return pairs.T @ pairs[:, -both.shape[2] :] / len(pairs)
+
+
+class Moments:
+    """What a critic takes long to notice, and a predictor would learn at once if it were wrong."""
+
+    def __init__(self, windows: Tensor, batch_size: int) -> None:
+        windows = windows[:: -(-len(windows) // MOST_MEASURED_WINDOWS)]
+        self.covariances = lagged_covariances(windows)
+        ascending, count = windows.flatten(0, 1).T.sort().values, batch_size * windows.shape[1]
+        ranks = (2 * torch.arange(count, device=windows.device) + 1) * ascending.shape[1] // (2 * count)
+        self.quantiles = ascending[:, ranks]
+
+    def distance(self, batch: Tensor) -> Tensor:
+        marginals = (batch.flatten(0, 1).T.sort().values - self.quantiles).square().mean(1).sum()
+        return marginals + (lagged_covariances(batch) - self.covariances).square().sum()
+
+
 class WindowGan:
     """Learns windows given their conditions. `average.network` is the generator to draw from."""
 
@@ -74,6 +99,7 @@ class WindowGan:
         self.critic.to(runtime.device)
         self.update_generator, self.update_critic = self._updater(self.generator), self._updater(self.critic)
         self.average = Average(self.generator, AVERAGING)
+        self.moments = Moments(self.windows, s.gan_batch_size)
 
     def _updater(self, network: nn.Module) -> Updater:
         if self.settings.gan_optimizer == "adam":
@@ -105,9 +131,10 @@ class WindowGan:
         critic_losses = [self.update_critic(self._critic_loss(*batch)) for batch in zip(*batches, strict=True)]
         _, fake, conditions = self._draw(s.gan_batch_size)
         scores = self.critic(fake, conditions)
-        loss = self.update_generator((-scores if s.wasserstein else nn.functional.softplus(-scores)).mean())
+        loss = (-scores if s.wasserstein else nn.functional.softplus(-scores)).mean()
+        self.update_generator(loss + s.moment_weight * self.moments.distance(fake) if s.moment_weight else loss)
         self.average.update()
-        return torch.stack([loss, torch.stack(critic_losses).mean()])
+        return torch.stack([loss.detach(), torch.stack(critic_losses).mean()])
 
     def epochs(self) -> Iterator[dict[str, Tensor]]:
         for _ in range(self.settings.gan_epochs):
