@@ -9,7 +9,7 @@ import pandas as pd
 
 from .cluster.submitted import check_data_arrived
 from .errors import UserError
-from .files import read_csv
+from .files import read_csv, write_table
 from .printing import print_comparison, print_notes
 from .progress import Progress
 from .search.folder import RunFolder
@@ -23,6 +23,10 @@ if TYPE_CHECKING:
 
 PathLike = str | os.PathLike[str]
 Names = str | Sequence[str]
+STORED_TABLES = (
+    *(f"{name}.csv" for name in ("trials", "validation", "results", "summary")),
+    *(f"{name}.parquet" for name in ("data", "curves", "predictions", "trajectories", "validation_losses")),
+)
 
 
 def run(
@@ -170,6 +174,12 @@ class Run:
             raise UserError(f"{self.folder} has no {name}: {why}.")
         return read_csv(path) if path.suffix == ".csv" else pd.read_parquet(path)
 
+    def _output(self, out: PathLike | None) -> Path | None:
+        file = None if out is None else Path(out).expanduser()
+        if file and any(file.resolve().is_relative_to(self.folder / name) for name in STORED_TABLES):
+            raise UserError(f"{file} belongs to the run. Choose another name for the output.")
+        return file
+
     def status(self) -> "Status":
         from .search.status import read_status
 
@@ -188,17 +198,21 @@ class Run:
         model: str | None = None,
         data: "PriceSource | None" = None,
         *,
+        out: PathLike | None = None,
         set: "Changes" = (),
     ) -> pd.DataFrame:
         """The next period for each asset, from its recommended model unless `model` names another.
 
-        `data` holds newer prices to continue from, without retraining.
+        `data` holds newer prices to continue from, without retraining. `out` is a CSV or Parquet file to write.
         """
         from .search.trained import TrainedModels
 
         models = TrainedModels(RunFolder(self.folder))
         chosen = models.choose(assets, model)
-        return models.forecast(chosen, models.prices(list(chosen), data, set))
+        table = models.forecast(chosen, models.prices(list(chosen), data, set))
+        if file := self._output(out):
+            write_table(file, table)
+        return table
 
     def simulate(
         self,
@@ -223,7 +237,7 @@ class Run:
         from .search.scenarios import Scenarios, check_size
         from .search.trained import TrainedModels
 
-        models, file = TrainedModels(RunFolder(self.folder)), None if out is None else Path(out)
+        models, file = TrainedModels(RunFolder(self.folder)), self._output(out)
         chosen = models.choose(assets, model)
         check_size(len(chosen), days, paths, file)
         scenarios = Scenarios(models, chosen, models.prices(list(chosen), data, set), days, seed, drift)

@@ -163,13 +163,9 @@ def forecast(
 ) -> None:
     """Forecast the next period: point, quantiles, VaR and ES."""
     from .api import load
-    from .files import write_table
     from .printing import print_forecast
 
-    table = load(folder, plugins or ()).forecast(assets, model, data, set=changes or ())
-    if out:
-        write_table(out, table)
-    print_forecast(table)
+    print_forecast(load(folder, plugins or ()).forecast(assets, model, data, out=out, set=changes or ()))
 
 
 @app.command()
@@ -207,9 +203,8 @@ def refit(
     """Train the winners again on all rows, with no search."""
     from .api import load
 
-    print(
-        f"Refitted models: {load(folder, plugins or ()).refit(data, out=out, set=changes or (), address=address).folder}"
-    )
+    refitted = load(folder, plugins or ()).refit(data, out=out, set=changes or (), address=address)
+    print(f"Refitted models: {refitted.folder}")
 
 
 def main() -> None:

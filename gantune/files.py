@@ -72,7 +72,6 @@ def read_csv(path: Path) -> pd.DataFrame:
         dtype={"asset": "str", "model": "str"},
         keep_default_na=False,
         na_values=[""],
-        float_precision="round_trip",
     )
     for column in table.select_dtypes(include="str"):
         table[column] = table[column].str.removeprefix("'")

@@ -58,7 +58,7 @@ def _evaluate(real: Dataset, synthetic: Path, assets: Sequence[str]) -> pd.DataF
                 f"the paths are of {listing(paths)}."
             )
         tables[asset] = score_paths(log_returns(real.prices[asset]).to_numpy(), paths[asset])
-    return pd.concat(tables, names=["asset", "statistic"]).reset_index()
+    return pd.concat(tables, names=["asset"]).reset_index("asset").reset_index(drop=True)
 
 
 def show_description(path: str, changes: Changes, as_json: bool) -> None:

@@ -13,9 +13,6 @@ from .registry import register_model
 from .returns import ReturnsModel, midpoints, resample
 from .volatility_process import Family, GarchFit, VolatilityProcess
 
-# A simulated volatility stops at this multiple of the highest that was seen.
-VOLATILITY_CEILING = 2.0
-
 
 @dataclass(frozen=True)
 class GarchSettings:
@@ -44,7 +41,7 @@ class FilteredModel(ReturnsModel):
 
     @cached_property
     def highest_power(self) -> float:
-        return float(self.process.powers(self.returns).max() * VOLATILITY_CEILING**self.process.delta)
+        return self.process.ceiling(self.returns)
 
     def context(self, problem: Problem, origins: np.ndarray) -> Arrays:
         return {"power": self.process.powers(problem.series)[origins + 1]}

@@ -19,6 +19,8 @@ ARCH_OPTIONS: dict[str, dict[str, Any]] = {
 # The optimiser stalls on some series at one scale and not at another.
 FIT_SCALES = (1.0, 3.0, 0.3)
 MOST_SIMULATED_PERSISTENCE = 0.99
+VOLATILITY_CEILING = 2.0  # times the highest that was seen
+PILOT_SHAPE, PILOT_ROUNDS = (800, 400), 3  # steps and paths
 
 
 @dataclass(frozen=True)
@@ -63,15 +65,27 @@ class VolatilityProcess:
         persistence = self.beta + float(self.news(errors).mean())
         shrink = min(1.0, MOST_SIMULATED_PERSISTENCE / max(persistence, 1e-12))
         powers = self.powers(values)
-        variance_ratio = values.var() / (np.mean(self.volatility(powers) ** 2) * np.mean(errors**2))
-        level = float(powers.mean() * variance_ratio ** (self.delta / 2))
-        return replace(
+        process = replace(
             self,
-            omega=level * (1 - persistence * shrink),
+            omega=powers.mean() * (1 - persistence * shrink),
             rise=self.rise * shrink,
             fall=self.fall * shrink,
             beta=self.beta * shrink,
         )
+        ceiling = self.ceiling(values)
+        # With heavy tails, the formula's variance sits in bursts that no path sees, so a pilot sets the level.
+        growth = process.beta + process.news(np.random.default_rng(0).choice(errors, PILOT_SHAPE))
+        for _ in range(PILOT_ROUNDS):
+            pilot = np.full(PILOT_SHAPE, powers.mean())
+            for step in range(1, len(pilot)):
+                pilot[step] = np.minimum(process.omega + growth[step] * pilot[step - 1], ceiling)
+            variance = np.mean(self.volatility(pilot[len(pilot) // 4 :]) ** 2) * np.mean(errors**2)
+            process = replace(process, omega=process.omega * (values.var() / variance) ** (self.delta / 2))
+        return process
+
+    def ceiling(self, values: np.ndarray) -> float:
+        """The power that a simulation stays below."""
+        return float(self.powers(values).max() * VOLATILITY_CEILING**self.delta)
 
     def as_arrays(self) -> Arrays:
         return {item.name: np.array([getattr(self, item.name)]) for item in fields(self)}

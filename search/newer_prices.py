@@ -22,10 +22,10 @@ LOWEST_AGREEMENT = 0.2
 
 
 def continue_prices(
-    stored: pd.DataFrame, source: PriceSource, config: Config, changes: Changes, positive: bool
+    everything: pd.DataFrame, names: list[str], source: PriceSource, config: Config, changes: Changes, positive: bool
 ) -> pd.DataFrame:
-    """Every stored series, carried on by the same series in `source`."""
-    names, frame = list(stored.columns), source if isinstance(source, pd.DataFrame) else None
+    """The named series of a run's prices, each carried on by the same series in `source`."""
+    frame = source if isinstance(source, pd.DataFrame) else None
     location = None if frame is not None else os.fspath(source)
     data = config.data.model_dump(include={"values", "outliers"}) | {"source": location}
     if location in BUILT_IN_SOURCES:
@@ -35,7 +35,7 @@ def continue_prices(
     reading = data_settings(data, changes)
     dataset = load_prices(reading, frame, positive=positive, min_rows=1)
     newer = dataset.prices
-    if len(names) == len(newer.columns) == 1 and names[0] not in dataset.skipped:
+    if len(names) == len(newer.columns) == 1 and newer.columns[0] not in everything and not dataset.skipped:
         # A file of one series is often named after its download, not its asset.
         newer = newer.set_axis(names, axis=1)
     for name in names:
@@ -44,7 +44,7 @@ def continue_prices(
     if absent := [name for name in names if name not in newer]:
         raise UserError(f"The newer prices lack {listing(absent)}; they have {listing(newer.columns)}.")
     joined = {
-        name: join_series(stored[name].dropna(), newer[name].dropna(), positive, reading.values == "returns")
+        name: join_series(everything[name].dropna(), newer[name].dropna(), positive, reading.values == "returns")
         for name in names
     }
     return pd.concat(joined, axis=1, sort=True).rename_axis("date")

@@ -66,12 +66,12 @@ class TrainedModels:
 
     def prices(self, assets: Sequence[str], newer: PriceSource | None, changes: Changes = ()) -> pd.DataFrame:
         names = list(dict.fromkeys(name for asset in assets for name in self.task.columns(asset)))
-        stored = self.folder.read_prices()[names]
+        stored = self.folder.read_prices()
         if newer is None:
             if changes:
                 raise UserError("--set says how to read --data, which was not given.")
-            return stored
-        return continue_prices(stored, newer, self.config, changes, self.task.needs_positive_values)
+            return stored[names]
+        return continue_prices(stored, names, newer, self.config, changes, self.task.needs_positive_values)
 
     def latest(self, prices: pd.DataFrame, record: Record) -> Problem:
         asset, window = record["asset"], record["settings"].get("window", 0)
