@@ -56,8 +56,8 @@ def pairs(tables: RunTables) -> list[tuple[Variant, Variant]]:
     return found
 
 
-def effects(tables: RunTables, assets: list[str] | None = None) -> pd.DataFrame:
-    """A row for each pair, pooled over `assets`. `relative_loss` is the augmented model's over the plain one's.
+def effects(tables: RunTables) -> pd.DataFrame:
+    """A row for each pair, pooled over the assets. `relative_loss` is the augmented model's over the plain one's.
 
     The standard error adds the luck of the seeds to that of the test days, since two runs of one network differ
     too. `validation` is the same ratio on the validation days. Holm's correction is over the rows.
@@ -66,9 +66,12 @@ def effects(tables: RunTables, assets: list[str] | None = None) -> pd.DataFrame:
     predictions = ByAsset(tables.predictions, ("seed", "date", "loss"))
     validation = ByAsset(tables.validation, ("value",))
     evidence = [
-        (losses_by_date(own), _seed_variances(own), validation[asset].set_index("model")["value"])
-        for asset in (assets or tables.assets if paired else [])
-        if len(own := predictions[asset])
+        (
+            losses_by_date(predictions[asset]),
+            _seed_variances(predictions[asset]),
+            validation[asset].set_index("model")["value"],
+        )
+        for asset in (tables.predictions["asset"].unique() if paired and len(tables.predictions) else [])
     ]
     rows = []
     for augmented, plain in paired:
@@ -76,7 +79,7 @@ def effects(tables: RunTables, assets: list[str] | None = None) -> pd.DataFrame:
         usable = [each for each in evidence if set(both) <= set(each[0]) and each[0][plain.label].mean() > 0]
         if usable:
             about = {"model": both[0], "plain": both[1], "matched": not _unlike_settings(augmented, plain)}
-            rows.append(about | _effect(usable, *both, tables.horizon))
+            rows.append(about | _effect(usable, augmented.label, plain.label, tables.horizon))
     table = pd.DataFrame(rows, columns=[*EFFECT_COLUMNS, "tested"])
     add_verdicts(table)
     return table.drop(columns="tested")

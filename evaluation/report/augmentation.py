@@ -1,5 +1,7 @@
 """Whether synthetic data helped, how much of it to add, and how real it looks."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
@@ -90,7 +92,7 @@ def _share_table(run: RunView) -> Table:
         ],
         rows,
         "Means over seeds, and over the assets that every model has a result for. Bold is the best. To fill a "
-        "column, give a labelled variant a fixed `synthetic` share.",
+        "column, give a labelled variant a fixed synthetic share.",
         "predictor-augmenter-share",
     )
 
@@ -100,7 +102,9 @@ def generated_windows(asset: AssetView) -> Section:
     generated = {model: own for model, own in generated.items() if model in real and np.ptp(real[model]) > 0}
     blocks: list[Block] = []
     if len(asset.tables.assets) > 1:
-        blocks.append(_effect_table(asset.run, effects(asset.tables, [asset.name])))
+        table = _effect_table(asset.run, effects(replace(asset.tables, predictions=asset.predictions)))
+        table.note += " Here the correction is over this asset's rows alone, so trust the table of all assets first."
+        blocks.append(table)
     if generated:
         what = "change" if asset.tables.task == "levels" else "log return"
         samples = {model: own.reshape(1, -1) for model, own in generated.items()}

@@ -4,7 +4,7 @@ import numpy as np
 
 from ..augmentation import variants
 from .blocks import Cell, Column, Section, Table, decimals, percent, text_column
-from .charts import Axis, Chart, Layer
+from .charts import MOST_POINTS, Axis, Chart, Layer
 from .leaderboard import name_cell
 from .overview import score_tables
 from .views import AssetView, RunView, metric_title
@@ -21,7 +21,7 @@ def forecasts(asset: AssetView) -> Section:
     # A forecast of a price always hugs the price. Only its change from the last value shows any skill.
     last = asset.prices.shift(asset.tables.horizon).reindex(actual.index) if levels else 0 * actual
     compared = "change" if levels else what
-    moved = actual - last
+    moved, stride = actual - last, -(-len(actual) // MOST_POINTS)
     foreseen = {model: own["forecast"].reindex(actual.index) - last for model, own in asset.forecasts.items()}
     ends = np.array([min(own.min() for own in foreseen.values()), max(own.max() for own in foreseen.values())])
     over_time = Chart(
@@ -36,11 +36,11 @@ def forecasts(asset: AssetView) -> Section:
     )
     day_by_day = Chart(
         f"Actual against forecast {compared}",
-        "With skill, the dots follow the diagonal. An upright cloud has none.",
+        "With skill, the dots rise along the dashed line. A shapeless cloud has none.",
         Axis(f"forecast {compared}"),
         Axis(f"actual {compared}"),
         [Layer("dashes", ends, ends, "equal", "real")],
-        {model: [Layer("dots", own, moved, model)] for model, own in foreseen.items()},
+        {model: [Layer("dots", own[::stride], moved[::stride], model)] for model, own in foreseen.items()},
         absent=NO_RESULT,
     )
     return Section(

@@ -32,7 +32,7 @@ class TrainingWindows:
     """
 
     def __init__(self, encoder: Encoder, problem: Problem) -> None:
-        self.origins = problem.origins_with(encoder.window)
+        self.origins = encoder.training_origins(problem)
         self.moves = encoder.real_moves(problem, self.origins, problem.options["horizon"])
         self.scales = SOFTENING * np.sqrt(encoder.variance_before(problem, self.origins, SCALE_DECAY))[:, None]
         self.windows = SOFTENING * np.arcsinh(np.nan_to_num(self.moves) / self.scales)

@@ -1,6 +1,7 @@
 """From a task's windows to what networks read, by the same rules for real and generated ones."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import ClassVar, Self
 
@@ -8,12 +9,14 @@ import numpy as np
 from scipy.signal import lfilter
 
 from ...data.problem import Problem, windows
-from ..base import Arrays
+from ..base import Arrays, FitFailed
 from ..volatility_process import VolatilityProcess
 
 LARGEST_FEATURE = 6.0  # in local standard deviations, so that one bad tick does not sway a network
 SMALLEST_VARIANCE = 1e-4  # as a share of the usual one: a price may stand still for months
 FIRST_ROWS = 30
+FEWEST_WINDOWS = 10
+MOST_WINDOWS = 20_000  # in memory at once
 
 
 @dataclass(frozen=True)
@@ -59,6 +62,21 @@ class Encoder(ABC):
 
     @abstractmethod
     def forecast(self, examples: Examples, outputs: np.ndarray) -> np.ndarray: ...
+
+    def training_origins(self, problem: Problem) -> np.ndarray:
+        """Those with a full window, evenly thinned on a very long history."""
+        origins = problem.origins_with(self.window)
+        if len(origins) < FEWEST_WINDOWS:
+            raise FitFailed(f"only {len(origins)} training windows are left; shorten `window` or `horizon`")
+        return origins[:: -(-len(origins) // MOST_WINDOWS)]
+
+    def predict(
+        self, problem: Problem, origins: np.ndarray, outputs_of: Callable[[np.ndarray], np.ndarray]
+    ) -> np.ndarray:
+        """The forecasts of a function from features to outputs."""
+        chunks = np.split(origins, range(MOST_WINDOWS, len(origins), MOST_WINDOWS))
+        examples = (self.real_examples(problem, chunk) for chunk in chunks)
+        return np.concatenate([self.forecast(each, outputs_of(each.features)) for each in examples])
 
     def real_moves(self, problem: Problem, origins: np.ndarray, ahead: int = 0) -> np.ndarray:
         return windows(self.moves(problem), origins + ahead, self.window + ahead)

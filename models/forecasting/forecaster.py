@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, fields
+from functools import partial
 from itertools import product
 from typing import Any, ClassVar
 
 import numpy as np
 
 from ...data.problem import Problem
-from ..base import Arrays, FitFailed, Losses, Model, Prediction, SharedFit, part, prefixed, setting
+from ..base import Arrays, Losses, Model, Prediction, SharedFit, part, prefixed, setting
 from ..registry import register_model
 from ..training import infer, weights_of, with_weights
 from ..volatility_process import VolatilityProcess
@@ -18,7 +19,6 @@ from .gan import GanSettings
 from .predictors import LOSSES, PREDICTORS, Predictor, PredictorSettings, PredictorTraining
 
 REPORTED_WINDOWS = 256
-FEWEST_WINDOWS = 10
 # What a name decides. A plain GAN takes turns with its discriminator and has no penalty.
 AUGMENTERS: dict[str, dict[str, Any]] = {
     "-gan": {"wasserstein": False, "critic_steps": 1, "penalty": 0.0},
@@ -55,11 +55,9 @@ class Forecaster(Model):
 
     def start(self, problem: Problem, shared: Mapping[str, Arrays]) -> None:
         s = self.settings
-        origins = problem.origins_with(s.window)
-        if len(origins) < FEWEST_WINDOWS:
-            raise FitFailed(f"only {len(origins)} training windows are left; shorten `window` or `horizon`")
         garch = VolatilityProcess.from_arrays(shared["garch"]) if s.garch else None
         self.encoder = ENCODERS[s.task_name].fit(problem, s.window, garch)
+        origins = self.encoder.training_origins(problem)
         sets = [(self.encoder.real_examples(problem, origins), problem.target[origins])]
         sets += self.generated_examples(problem, shared)
         columns = [np.concatenate(column) for column in zip(*(self._columns(*each) for each in sets), strict=True)]
@@ -88,8 +86,7 @@ class Forecaster(Model):
         return True
 
     def predict(self, problem: Problem, origins: np.ndarray, seed: int, precise: bool) -> Prediction:
-        examples = self.encoder.real_examples(problem, origins)
-        point = self.encoder.forecast(examples, infer(self.predictor, self.runtime, examples.features))
+        point = self.encoder.predict(problem, origins, partial(infer, self.predictor, self.runtime))
         real, generated = self.compared_windows
         return Prediction(point, real_windows=real, generated_windows=generated)
 

@@ -10,7 +10,7 @@ from torch import Tensor, nn
 
 from ..base import Runtime, setting
 from ..training import Average, Updater, tensor
-from .gan_networks import CRITICS, GENERATORS, lagged
+from .gan_networks import CRITICS, GENERATORS, Generator, lagged
 
 STEPS_PER_EPOCH = 10
 AVERAGING = 0.98
@@ -38,7 +38,7 @@ class GanSettings:
     moment_weight: float = setting(3.0, "Weight of matching quantiles and lagged covariances; 0 turns it off.", ge=0)
 
 
-def new_generator(steps: int, mixing: Tensor, conditions: int, settings: GanSettings) -> nn.Module:
+def new_generator(steps: int, mixing: Tensor, conditions: int, settings: GanSettings) -> Generator:
     return GENERATORS[settings.generator](steps, mixing, conditions, settings.noise, settings.generator_units)
 
 

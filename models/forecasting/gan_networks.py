@@ -94,5 +94,6 @@ def dense_layers(inputs: int, units: int, outputs: int, hidden: int = 2) -> nn.S
     return nn.Sequential(*layers, nn.Linear(units, outputs))
 
 
-GENERATORS = {"conv": ConvolutionalGenerator, "dense": DenseGenerator}
+Generator = ConvolutionalGenerator | DenseGenerator
+GENERATORS: dict[str, type[Generator]] = {"conv": ConvolutionalGenerator, "dense": DenseGenerator}
 CRITICS = {"lstm": LstmCritic, "dense": DenseCritic}

@@ -83,11 +83,13 @@ class Svr(Model):
         support = examples.features[svr.support_, -lags:]
         self.machine = {"support": support, "weights": svr.dual_coef_[0], "intercept": svr.intercept_}
 
+    def outputs(self, features: np.ndarray) -> np.ndarray:
+        support, weights, intercept = (self.machine[name] for name in ("support", "weights", "intercept"))
+        chunks = np.split(features, range(ROWS_AT_ONCE, len(features), ROWS_AT_ONCE))
+        return np.concatenate([kernel(chunk, support) @ weights for chunk in chunks]) + intercept
+
     def predict(self, problem: Problem, origins: np.ndarray, seed: int, precise: bool) -> Prediction:
-        examples, machine = self.encoder.real_examples(problem, origins), self.machine
-        chunks = np.split(examples.features, range(ROWS_AT_ONCE, len(origins), ROWS_AT_ONCE))
-        outputs = np.concatenate([kernel(chunk, machine["support"]) @ machine["weights"] for chunk in chunks])
-        return Prediction(self.encoder.forecast(examples, outputs + machine["intercept"]))
+        return Prediction(self.encoder.predict(problem, origins, self.outputs))
 
     def state(self) -> Arrays:
         return prefixed("svr", self.machine) | prefixed("encoder", self.encoder.fitted)

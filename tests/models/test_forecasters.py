@@ -7,7 +7,7 @@ from forecasting_data import SMALL_GAN, dated, forecast, lead_and_lag, problems,
 from runs import as_prices, experiment_on, garch_prices, garch_returns
 
 from gantune.models.base import FitFailed, Runtime
-from gantune.models.forecasting import augmentation
+from gantune.models.forecasting import augmentation, encoding
 from gantune.models.forecasting.augmentation import ENCODERS
 from gantune.models.forecasting.level_encoding import usable_columns
 from gantune.models.forecasting.predictors import LOSSES, PREDICTORS, PredictorSettings, PredictorTraining
@@ -103,6 +103,15 @@ def test_predicting_the_level_learns_a_seasonal_series():
         dated({"A": np.sin(np.arange(600) / 2) + rng.normal(0, 0.1, 600)}), "levels", predict="level"
     )
     assert rmse(trained("levels", "ann", fitting, epochs=20), scored) < 0.17
+
+
+def test_a_long_history_is_thinned_for_training_and_forecast_in_parts(monkeypatch):
+    fitting, scored = problems(PRICES, "levels")
+    model = trained("levels", "ann", fitting)
+    at_once = forecast(model, scored)
+    monkeypatch.setattr(encoding, "MOST_WINDOWS", 20)
+    np.testing.assert_allclose(forecast(model, scored), at_once, rtol=1e-7)
+    assert 15 < trained("levels", "ann", fitting).training.batches.rows <= 20
 
 
 def test_an_untrained_network_repeats_the_last_value_exactly():
