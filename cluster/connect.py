@@ -99,16 +99,18 @@ def connected(address: str | None = None, use_gpus: bool = True) -> Iterator[boo
 @contextmanager
 def _private(scratch: Path, use_gpus: bool) -> Iterator[None]:
     from ray._private import ray_constants
-    from ray._raylet import AuthenticationTokenLoader
+    from ray._raylet import AuthenticationTokenLoader  # type: ignore[attr-defined]
 
     # Ray reads both of these once in a process, which may use other clusters before or after this one.
     tokens, was_enabled = AuthenticationTokenLoader.instance(), ray_constants.ENABLE_RAY_CLUSTER
-    options = {"address": "local", "include_dashboard": False, "num_gpus": None if use_gpus else 0}
+    options: dict[str, Any] = {"address": "local", "include_dashboard": False, "num_gpus": None if use_gpus else 0}
+    # Workers probe nothing, and get the real home back, with the caches that their libraries keep there.
+    options["runtime_env"] = {"env_vars": {"HOME": str(Path.home())}}
     try:
         with environment(LOOPBACK_ONLY | NO_SPARE_WORKERS | {"RAY_AUTH_TOKEN": secrets.token_hex(32)}):
             ray_constants.ENABLE_RAY_CLUSTER = False
             tokens.reset_cache()
-            with _shutting_down():
+            with _own_connection():
                 with environment(private_home(scratch)):
                     _init(_temp_dir=str(scratch), **options)
                 yield
@@ -124,7 +126,7 @@ def _joined(address: str, scratch: Path) -> Iterator[None]:
 
     if not find_node_ids():
         raise UserError(f"--address needs a machine of the cluster, and no Ray runs on this one. {USE_A_JOB}")
-    with _shutting_down():
+    with _own_connection():
         try:
             _init(address=address, runtime_env=runtime_env_with_code(scratch))
         except AuthenticationError:
@@ -149,14 +151,18 @@ def _init(**options: Any) -> None:
 
 
 @contextmanager
-def _shutting_down() -> Iterator[None]:
+def _own_connection() -> Iterator[None]:
     import ray
+    from ray._private import worker
 
+    # Whatever its logging settings, Ray prints a page for each lost worker.
+    printer, worker.print_to_stdstream = worker.print_to_stdstream, lambda *message, **options: None
     try:
         yield
     finally:
         with _keeping_sigterm_handler():
             ray.shutdown()
+        worker.print_to_stdstream = printer
 
 
 @contextmanager

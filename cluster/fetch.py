@@ -10,8 +10,10 @@ import zipfile
 from pathlib import Path
 from typing import Any
 
+import requests
+
 from ..errors import UserError
-from .connect import QUIET, environment
+from .connect import QUIET, SECONDS_TO_ANSWER, environment
 from .submitted import DEFAULT_RESULTS, RESULTS_VARIABLE
 
 DEFAULT_ADDRESS = "http://127.0.0.1:8265"
@@ -21,9 +23,8 @@ SECONDS_TO_DOWNLOAD = 3600
 # The head may lack gantune, so this needs only Ray. Its log folder is the one place that the API serves files from.
 PACK = f"""
 import json, os, pathlib, shutil, sys, uuid, filelock, ray
-folder = pathlib.Path(os.environ.get("{RESULTS_VARIABLE}") or "{DEFAULT_RESULTS}", sys.argv[1]).expanduser()
-if sys.argv[1].startswith("~"):
-    folder = pathlib.Path(sys.argv[1]).expanduser()
+root = pathlib.Path(os.environ.get("{RESULTS_VARIABLE}") or "{DEFAULT_RESULTS}").expanduser()
+folder = root / pathlib.Path(sys.argv[1]).expanduser()
 answer = dict(folder=str(folder), found=(folder / "run.json").is_file())
 if answer["found"]:
     try:
@@ -48,7 +49,7 @@ def fetch(remote: str, out: Path, address: str | None = None) -> None:
         client = _client(given)
         answer = _pack(client, remote)
         try:
-            _download(client.get_address(), answer["node"], Path(answer["archive"]).name, out)
+            _download(client, answer["node"], Path(answer["archive"]).name, out)
         finally:
             _submit(client, REMOVE, answer["archive"])
 
@@ -59,12 +60,15 @@ def _client(address: str) -> Any:
 
     logging.getLogger("ray").setLevel(logging.CRITICAL)
     try:
+        # Ray's client would ask for a token even where nothing answers.
+        requests.get(f"{address.rstrip('/')}/api/version", timeout=SECONDS_TO_ANSWER)
         return JobSubmissionClient(address)
     except AuthenticationError:
         raise UserError(f"{address} needs the cluster's token, in RAY_AUTH_TOKEN or ~/.ray/auth_token.") from None
     except (OSError, RuntimeError, ValueError):
         raise UserError(
-            f"No Ray Jobs API answers at {address}. Give --address as you would to `ray job submit`."
+            f"No Ray Jobs API answers at {address}. Give --address its URL, such as {DEFAULT_ADDRESS}, "
+            "with `ray dashboard` or `kubectl port-forward` running."
         ) from None
 
 
@@ -89,18 +93,20 @@ def _pack(client: Any, remote: str) -> dict[str, Any]:
     return answer
 
 
-def _download(address: str, node: str, name: str, out: Path) -> None:
-    from ray.util.state import get_log
-    from ray.util.state.exception import RayStateApiException
-
+def _download(client: Any, node: str, name: str, out: Path) -> None:
+    """Ray's own `get_log` would need to reach the head's other ports too."""
+    url = f"{client.get_address()}/api/v0/logs/file"
+    query = {"node_id": node, "filename": name, "lines": "-1", "timeout": str(SECONDS_TO_DOWNLOAD)}
     out.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=".fetching-", dir=out.parent) as scratch:
         archive, unpacked = Path(scratch, "run.zip"), Path(scratch, "run")
         try:
-            with archive.open("wb") as file:
-                file.writelines(get_log(address, node, filename=name, encoding=None, timeout=SECONDS_TO_DOWNLOAD))
+            with requests.get(url, query, headers=client._headers, stream=True, timeout=60) as answer:
+                answer.raise_for_status()
+                with archive.open("wb") as file:
+                    file.writelines(answer.iter_content(2**20))
             with zipfile.ZipFile(archive) as packed:
                 packed.extractall(unpacked)
-        except (RayStateApiException, zipfile.BadZipFile) as error:
-            raise UserError(f"The download from {address} broke off ({error}). Try again.") from None
+        except (requests.RequestException, zipfile.BadZipFile) as error:
+            raise UserError(f"The download from {client.get_address()} broke off ({error}). Try again.") from None
         unpacked.replace(out)

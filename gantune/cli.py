@@ -104,10 +104,10 @@ def report(folder: Folder) -> None:
 def ui(folder: Folder, port: Annotated[int, typer.Option(min=1, max=65535)] = 5000) -> None:
     """Serve the MLflow UI for this run, on loopback."""
     from .search.folder import RunFolder
-    from .search.local_store import ui_command
+    from .search.local_store import ui_command, ui_page
 
-    command, variables = ui_command(RunFolder.open(folder), port)
-    print(f"The MLflow UI will be at http://127.0.0.1:{port} in a few seconds. Ctrl-C stops it.", flush=True)
+    command, variables = ui_command(opened := RunFolder.open(folder), port)
+    print(f"The MLflow UI will be at {ui_page(opened, port)} in a few seconds. Ctrl-C stops it.", flush=True)
     os.execve(command[0], command, os.environ | variables)
 
 

@@ -148,6 +148,7 @@ class Campaign:
             order = self.orders.trial(study.asset, study.label, number, settings)
             order.on_end = partial(self.end_trial, study)
             order.should_stop = partial(self.should_prune, study, number)
+            order.bar = study.bar()
             self.schedule.submit(order)
         if not study.running and (winner := study.winner()):
             self.retrain(study.asset, study.label, winner)

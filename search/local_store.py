@@ -69,7 +69,14 @@ def ui_command(folder: RunFolder, port: int) -> tuple[list[str], dict[str, str]]
     follow_move(folder)
     store = ["--backend-store-uri", local_uri(folder), "--default-artifact-root", local_artifacts(folder)]
     listen = ["--host", "127.0.0.1", "--port", str(port), "--workers", "1", "--no-serve-artifacts"]
+    quiet = ["--uvicorn-opts=--log-level warning"]
     # Its job runner would take over 2 GB.
-    return [sys.executable, "-P", "-m", "mlflow", "server", *store, *listen], {
-        "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"
-    }
+    variables = {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false", "PYTHONWARNINGS": "ignore", "PYTHONSAFEPATH": "1"}
+    return [sys.executable, "-m", "mlflow", "server", *store, *listen, *quiet], variables
+
+
+def ui_page(folder: RunFolder, port: int) -> str:
+    """The table of runs. The UI's front page is for language models."""
+    with closing(sqlite3.connect(folder.path / "mlflow.db")) as store:
+        (experiment,) = store.execute("SELECT coalesce(max(experiment_id), 0) FROM experiments").fetchone()
+    return f"http://127.0.0.1:{port}/#/experiments/{experiment}/runs?workflowType=machine_learning"

@@ -41,7 +41,7 @@ class Mirror:
             if found.lifecycle_stage == "deleted":
                 self.client.restore_experiment(found.experiment_id)
             return found.experiment_id
-        # The tag opens the UI on its model-training views.
+        # The tag marks it as model training, not as the tracing of a language model.
         return self.client.create_experiment(name, location, {"mlflow.experimentKind": "custom_model_development"})
 
     def _stored_runs(self) -> Iterator[Run]:

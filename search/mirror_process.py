@@ -7,6 +7,7 @@ import subprocess
 import sys
 import tempfile
 import threading
+from collections.abc import Callable
 from contextlib import suppress
 from typing import TYPE_CHECKING, Self
 from urllib.parse import quote
@@ -31,7 +32,7 @@ SECRET_PARTS = re.compile(
     r"(?<=://)(?!/)\S*(?=@)|(?:(?<=password=)|(?<=token=)|(?<=secret=)|(?<=pwd=))[^&;\s]+", re.IGNORECASE
 )
 
-# For each recommended model's label, the pandas type of each column of its forecast.
+# For each recommended model's label, the NumPy kind of each column of its forecast.
 ForecastTypes = dict[str, dict[str, str]]
 
 
@@ -51,17 +52,18 @@ def tracking_uri(folder: RunFolder, configured: str | None) -> str:
     return from_environment or local_uri(folder)
 
 
-def forecast_types(folder: RunFolder) -> ForecastTypes:
+def forecast_types(folder: RunFolder, warn: Callable[[str], None]) -> ForecastTypes:
     """A logged model's signature comes from a real forecast, made here, where torch and the plug-ins are loaded."""
     from .trained import TrainedModels
 
     models, types = TrainedModels(folder), {}
     for asset, label in models.info["recommended"].items():
         if label not in types:
-            # A model that cannot forecast is not logged.
-            with suppress(UserError):
+            try:
                 table = models.forecast({asset: models.choose(asset, label)[asset][:1]}, models.prices([asset], None))
                 types[label] = {str(name): kind.kind for name, kind in table.dtypes.items()}
+            except UserError as error:
+                warn(f"The model of '{asset}' is not logged to MLflow, as it cannot forecast. {error}")
     return types
 
 
@@ -105,8 +107,9 @@ class MirrorProcess:
     def finish(self) -> None:
         """Wait until MLflow has everything, or warn that it does not."""
         assert self.process.stdin
+        types = forecast_types(self.folder, self.progress.warn)
         with suppress(BrokenPipeError):
-            self.process.stdin.write(json.dumps(forecast_types(self.folder)).encode() + b"\n")
+            self.process.stdin.write(json.dumps(types).encode() + b"\n")
         while not self._ends_within(SECONDS_BETWEEN_NOTES):
             self.progress.note("The results are saved. Waiting for MLflow to catch up.")
         if code := self.process.returncode:

@@ -27,6 +27,18 @@ class Need:
         return "fit", self.about["asset"], self.about["model"], self.about["key"]
 
 
+@dataclass(frozen=True)
+class Bar:
+    """By epoch, the score that a trial is sure not to be pruned for beating. It spares a worker asking each time."""
+
+    scores: dict[int, float] = field(default_factory=dict)
+    sign: int = 1
+
+    def is_missed_by(self, record: Record) -> bool:
+        epoch, score = record["progress"][-1]
+        return epoch in self.scores and self.sign * score >= self.sign * self.scores[epoch]
+
+
 @dataclass(eq=False)
 class Order:
     """A job in the queue. `about` starts its record, and `on_end` gets that record once it is stored."""
@@ -36,6 +48,7 @@ class Order:
     needs: dict[str, Need] = field(default_factory=dict)
     on_end: Callable[[Record], None] = lambda record: None
     should_stop: Callable[[Record], bool] = lambda record: False
+    bar: Bar = field(default_factory=Bar)
     attempts: int = 0
 
 

@@ -1,5 +1,6 @@
 """The search of one asset and one model: which trial comes next, which to prune, and which won."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from itertools import count
 from typing import Any
@@ -12,6 +13,7 @@ from optuna.trial import TrialState
 
 from .config import SearchSettings
 from .journal import Record
+from .schedule import Bar
 from .seeds import derive_seed
 from .space import Space
 from .winners import choose_winner, condense
@@ -50,8 +52,9 @@ class Study:
         self.distributions = {name: distribution(axis) for name, axis in space.searched.items()}
         # Optuna's own defaults would spend most of a small budget at random, and unpruned.
         self.random_trials = int(np.clip(budget // 3, 2, 10))
+        self.warm_up = search.epochs // 3
         self.pruner = optuna.pruners.MedianPruner(
-            n_startup_trials=int(np.clip(budget // 4, 1, 5)), n_warmup_steps=search.epochs // 3
+            n_startup_trials=int(np.clip(budget // 4, 1, 5)), n_warmup_steps=self.warm_up
         )
         self.finished = sorted(finished, key=lambda record: record["trial"])
         self.running: dict[int, optuna.Trial] = {}
@@ -88,6 +91,15 @@ class Study:
             return False
         self._report(self.running[number], progress)
         return self.running[number].should_prune()
+
+    def bar(self) -> Bar:
+        """The medians that the pruner compares with. They move only when another trial of this study ends."""
+        scores = defaultdict(list)
+        for trial in self.optuna.get_trials(deepcopy=False, states=(TrialState.COMPLETE,)):
+            for epoch, score in trial.intermediate_values.items():
+                scores[epoch].append(score)
+        medians = {epoch: float(np.percentile(each, 50)) for epoch, each in scores.items() if epoch >= self.warm_up}
+        return Bar(medians, self.signs[0])
 
     def tell(self, record: Record) -> None:
         trial = self.running.pop(record["trial"])

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import Any
 
 from ray import tune
-from ray.exceptions import RayTaskError, RuntimeEnvSetupError
+from ray.exceptions import RayActorError, RayTaskError, RuntimeEnvSetupError
 from ray.tune.experiment import Trial
 from ray.tune.schedulers import FIFOScheduler
 from ray.tune.search import Searcher
@@ -30,6 +30,7 @@ TUNE_ENVIRONMENT = {
     "RAY_AIR_NEW_OUTPUT": "0",
 }
 MOST_MINUTES_WITHOUT_A_WORKER = 30
+MOST_SECONDS_BETWEEN_REPORTS = 10
 
 
 class Envelope:
@@ -48,7 +49,7 @@ class Envelope:
 
 class Worker(tune.Trainable):
     def setup(self, config: dict[str, Any]) -> None:
-        job, slot, shared = config["job"].open()
+        job, self.bar, slot, shared = config["job"].open()
         self.results = job.run(slot, shared)
 
     def reset_config(self, config: dict[str, Any]) -> bool:
@@ -56,7 +57,12 @@ class Worker(tune.Trainable):
         return True
 
     def step(self) -> dict[str, Any]:
-        return {"result": Envelope(next(self.results))}
+        """Work until the job ends, or there is reason to ask whether it is pruned."""
+        ask_by = time.monotonic() + MOST_SECONDS_BETWEEN_REPORTS
+        result = next(self.results)
+        while not (result.done or self.bar.is_missed_by(result.record) or time.monotonic() > ask_by):
+            result = next(self.results)
+        return {"result": Envelope(result)}
 
 
 class Dispatch(Searcher):
@@ -88,7 +94,7 @@ class Dispatch(Searcher):
         if taken is None:
             return Searcher.FINISHED if self.schedule.finished else None
         order, shared = taken
-        envelope = Envelope((order.job, self.slot, shared))
+        envelope = Envelope((order.job, order.bar, self.slot, shared))
         self.out[trial_id] = order, envelope
         return {"job": envelope}
 
@@ -142,8 +148,10 @@ class Supervision(FIFOScheduler):
             return
         # The job never began, so it is not to blame, and a broken cluster must not use up the budget.
         self.false_starts += 1
-        raised = isinstance(failure, RayTaskError | RuntimeEnvSetupError) or getattr(failure, "actor_init_failed", 0)
-        if raised or self.false_starts > MOST_ATTEMPTS * schedule.slots:
+        would_recur = isinstance(failure, RayTaskError | RuntimeEnvSetupError) or (
+            isinstance(failure, RayActorError) and failure.actor_init_failed
+        )
+        if would_recur or self.false_starts > MOST_ATTEMPTS * schedule.slots:
             raise UserError(
                 f"A worker cannot start its job: {cause_of(failure)}. Check that every machine has enough memory "
                 "and the same packages as this one. The same command then resumes."
