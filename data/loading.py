@@ -8,6 +8,7 @@ import pandas as pd
 
 from ..errors import UserError, listing, unknown
 from .embedded import arch_prices, ecb_rates
+from .filled import filled_rows
 from .outliers import drop_bad_ticks, find_suspects
 from .reading.merging import show_date
 from .reading.series import Reading
@@ -49,6 +50,9 @@ def load_prices(
             raise unknown("asset" if name in (settings.assets or []) else "input", name, reading.assets)
     offered = settings.assets or reading.assets
     values = _in_period(reading.values[list(dict.fromkeys([*offered, *named]))], settings, reading.name)
+    filled = filled_rows(values, are_returns=settings.values == "returns")
+    if settings.filled == "drop" and filled.any():
+        values = values.mask(filled)
 
     flaws = _flaws(values, settings, positive=positive, min_rows=min_rows)
     for name in named:
@@ -64,6 +68,10 @@ def load_prices(
     prices = values[list(dict.fromkeys([*assets, *inputs]))].dropna(how="all")
 
     notes = [*reading.notes, *_warnings(prices, settings)]
+    if filled.any():
+        fate = "left out (data.filled: keep keeps them)" if settings.filled == "drop" else "kept"
+        names = listing(values.columns[filled.any(axis=0)])
+        notes.append(f"{filled.sum():,} filled-in weekend or holiday values of {names} {fate}")
     if settings.values == "returns":
         prices = price_index(prices)
         notes.append("returns made into prices that start at 100")
@@ -137,23 +145,18 @@ def _flaws(values: pd.DataFrame, settings: DataSettings, *, positive: bool, min_
 
 def _warnings(values: pd.DataFrame, settings: DataSettings) -> list[str]:
     """What is odd about series that are used all the same."""
-    returns, filled, broken = [], [], []
+    returns, broken = [], []
     dates = values.index.to_numpy()
-    on_weekend = values.index.day_of_week.to_numpy() >= 5
     for name, column in zip(values.columns, values.to_numpy().T, strict=True):
         present = ~np.isnan(column)
-        series, weekend, gaps = column[present], on_weekend[present][1:], np.diff(dates[present])
+        series, gaps = column[present], np.diff(dates[present])
         if settings.values == "prices" and series.min() < 0 and looks_like_returns(series):
             returns.append(name)
-        unchanged = series[1:] == (0 if settings.values == "returns" else series[:-1])
-        if weekend.sum() >= 8 and unchanged[weekend].mean() > 0.95 and unchanged.mean() < 0.6:
-            filled.append(name)
         if gaps.max() > LONG_GAP and gaps.max() > 10 * np.median(gaps):
             days = gaps.max() // np.timedelta64(1, "D")
             broken.append(f"{name} ({days:,} days after {show_date(dates[present][gaps.argmax()])})")
     warnings = {
         f"{listing(returns)} {LOOKS_LIKE_RETURNS}": returns,
-        f"weekends repeat Friday's price in {listing(filled)}, as if filled in": filled,
         f"one return spans a long gap in {listing(broken)}": broken,
     }
     return [warning for warning, names in warnings.items() if names]

@@ -12,7 +12,8 @@ JUMP_SIZE = 10  # in usual moves
 SMALLEST_JUMP = 0.02  # or a pegged currency would jump whenever it stirs
 LONGEST_SPIKE = 3  # rows
 LEFT_AFTER_SPIKE = 0.25  # the share of a jump that may remain once the price has come back
-SPLIT_RATIOS = np.array([1.5, 2, 3, 4, 5, 6, 7, 8, 10, 15, 20, 25, 30, 40, 50, 100, 1000])
+CALM_BEFORE_SMALL_SPLIT = 15  # usual moves: a wild market can lose a third in a day by itself
+SPLIT_RATIOS = np.array([2, 3, 4, 5, 6, 7, 8, 10, 15, 20, 25, 30, 40, 50, 100, 1000])
 SPLIT_TOLERANCE = 0.05  # in log terms: the market moves on the day of a split too
 
 
@@ -33,9 +34,10 @@ def _usual_moves(moves: np.ndarray) -> np.ndarray:
     return usual
 
 
-def _split_reason(move: float) -> str | None:
-    misses = np.abs(np.log(SPLIT_RATIOS) - abs(move))
-    ratio = SPLIT_RATIOS[misses.argmin()]
+def _split_reason(move: float, multiple: float) -> str | None:
+    ratios = np.append(SPLIT_RATIOS, 1.5) if move < 0 and multiple > CALM_BEFORE_SMALL_SPLIT else SPLIT_RATIOS
+    misses = np.abs(np.log(ratios) - abs(move))
+    ratio = ratios[misses.argmin()]
     if misses.min() > SPLIT_TOLERANCE and abs(move) < np.log(3):
         return None
     size = f"about {ratio:g}" if misses.min() <= SPLIT_TOLERANCE else f"{np.exp(abs(move)):.3g}"
@@ -69,7 +71,7 @@ def _scan(values: np.ndarray) -> list[Suspect]:
             found += [Suspect(r, "tick", f"likely a bad tick: {jump}, then undone") for r in range(row, settled)]
         elif row == 1:
             found.append(Suspect(0, "tick", f"likely a bad tick: the first row, left by {jump}"))
-        elif in_logs and (reason := _split_reason(move)):
+        elif in_logs and (reason := _split_reason(move, multiple)):
             found.append(Suspect(row, "split", reason))
         else:
             found.append(Suspect(row, "jump", f"possibly a bad tick: {jump}"))

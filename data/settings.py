@@ -1,5 +1,7 @@
 """The `data:` section of a config."""
 
+import re
+import unicodedata
 from collections import Counter
 from datetime import date
 from typing import Literal, Self
@@ -14,32 +16,45 @@ class DataSettings(BaseModel):
 
     model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
 
-    source: str | None = Field(None, description="ecb, arch, yahoo, or a file or folder of your own.")
+    source: str | None = Field(default=None, description="ecb, arch, yahoo, or a file or folder of your own.")
     assets: list[str] | None = Field(
-        None, min_length=1, description="The series to model; by default, all usable ones in the source."
+        default=None, min_length=1, description="The series to model; by default, all usable ones in the source."
     )
     inputs: list[str] | None = Field(
-        None, min_length=1, description="The series that task `levels` reads; by default, the assets."
+        default=None, min_length=1, description="The series that task `levels` reads; by default, the assets."
     )
-    start: date | None = Field(None, description="The first day to use.")
-    end: date | None = Field(None, description="The last day to use, inclusive.")
+    start: date | None = Field(default=None, description="The first day to use.")
+    end: date | None = Field(default=None, description="The last day to use, inclusive.")
     values: Literal["prices", "returns"] = Field(
-        "prices", description="What the numbers are. Returns are plain log returns, never percent."
+        default="prices", description="What the numbers are. Returns are plain log returns, never percent."
     )
     columns: dict[Literal["date", "time", "asset", "value"], str] = Field(
         default_factory=dict,
         description="Which column holds the date, time, asset or value, by heading or by position from 1.",
     )
     date_format: str | None = Field(
-        None, description="How dates are written, such as %d/%m/%Y; by default, as the whole column shows."
+        default=None, description="How dates are written, such as %d/%m/%Y; by default, as the whole column shows."
     )
     decimal: Literal[".", ","] | None = Field(
-        None, description="The decimal mark; by default, as the whole table shows."
+        default=None, description="The decimal mark; by default, as the whole table shows."
     )
     outliers: Literal["keep", "drop", "iqr"] = Field(
-        "keep",
+        default="keep",
         description="Keep every row, drop likely bad ticks, or filter training rows by interquartile range.",
     )
+    filled: Literal["drop", "keep"] = Field(
+        default="drop",
+        description="What to do with weekends and holidays that the provider filled with the last price.",
+    )
+
+    @field_validator("start", "end", mode="before")
+    @classmethod
+    def _year_comes_first(cls, day: object) -> object:
+        if not isinstance(day, str | int):
+            return day
+        if parts := re.fullmatch(r"(\d{4})[-/.](\d\d?)[-/.](\d\d?)([ T]00:00(:00)?)?", str(day).strip()):
+            return date(*map(int, parts.groups()[:3]))
+        raise ValueError("write it as year-month-day, such as 2020-01-31")
 
     @field_validator("assets", "inputs", mode="before")
     @classmethod
@@ -49,6 +64,7 @@ class DataSettings(BaseModel):
     @field_validator("assets", "inputs")
     @classmethod
     def _names_differ(cls, names: list[str] | None) -> list[str] | None:
+        names = names and [unicodedata.normalize("NFC", name) for name in names]  # as headings are
         repeated = [name for name, count in Counter(names or []).items() if count > 1]
         if repeated:
             raise ValueError(f"'{repeated[0]}' is listed twice; list each series once")

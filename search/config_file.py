@@ -59,7 +59,8 @@ def parse_yaml(text: str | bytes, where: object) -> Any:
         return yaml.load(text, TextLoader)
     except yaml.MarkedYAMLError as error:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
-        raise UserError(f"{where}{line} is not valid YAML: {error.problem}.") from None
+        cure = " Indent with spaces, not tabs." if "'\\t'" in str(error.problem) else ""
+        raise UserError(f"{where}{line} is not valid YAML: {error.problem}.{cure}") from None
     except (yaml.YAMLError, RecursionError):
         raise UserError(f"{where} is not YAML text. Save it as UTF-8.") from None
 

@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import compress
 
 import numpy as np
@@ -15,6 +15,7 @@ from .words import CALENDAR_WORDS, Role, key, role_of, split_heading
 
 PRICE_ROLES: tuple[Role, ...] = ("adjusted", "close", "price")
 MOST_BAR_COLUMNS = 16
+_UNIT = re.compile(r"USDT?|EUR|GB[PXp]|JPY|CHF|CAD|AUD|CNY|HKD|INR|Rs\.?|[A-Z]{0,2}[$€£¥₹]")
 _TICKER = re.compile(r"[A-Z0-9]{1,5}([-. ][A-Z]{1,2}( Equity)?)?")
 
 
@@ -35,7 +36,7 @@ def choose_assets(
 
     `peek` gives some of the columns' numbers, in time order, for when the headings are of no help.
     """
-    fields = _tickers_apart([_field(column) for column in columns if not _is_bookkeeping(column)])
+    fields = _units_apart(_tickers_apart([_field(column) for column in columns if not _is_bookkeeping(column)]))
     wanted = ("return",) if returns and any(field.role == "return" for field in fields) else PRICE_ROLES
     groups = defaultdict(list)
     for field in fields:
@@ -84,6 +85,18 @@ def _tickers_apart(fields: list[Field]) -> list[Field]:
         return fields
     words = {field for field in tickers if field.role != "volume"}
     return [Field(field.column, None, 0, "") if field in words else field for field in fields]
+
+
+def _units_apart(fields: list[Field]) -> list[Field]:
+    """Beside a plain High and Low, the brackets of `Adj Close (USD)` hold a unit, not a ticker."""
+    if not {"high", "low"} <= {field.role for field in fields if not field.owner}:
+        return fields
+    return [
+        replace(field, owner="")
+        if f"({field.owner})" in field.column.heading and _UNIT.fullmatch(field.owner)
+        else field
+        for field in fields
+    ]
 
 
 def _field(column: Column) -> Field:

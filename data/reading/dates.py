@@ -1,6 +1,7 @@
 """A column of dates and times as naive timestamps. Zones are dropped, not converted, so no row changes day."""
 
 import re
+from contextlib import suppress
 from functools import lru_cache
 from typing import Literal
 
@@ -23,13 +24,37 @@ EXCEL_EPOCH = 25569  # 1970-01-01 as a spreadsheet's serial number
 _TIME = r"(?P<clock>\d\d?:\d\d(?::\d\d)?)(?P<fraction>(?:\.\d+)?)(?P<tail>[^0-9:].*|)$"
 _STAMP = rf"^(?P<day>[^:]*)[ T_]{_TIME}"
 _TAIL = re.compile(r"\s*(?:([ap])\.?\s?m\b\.?)?\s*[a-z_/]*\s*(?:([-+])(\d\d?):?(\d\d)?)?(?:\s*[a-z]*|\s*\(.*\))", re.I)
-_COMPACT = r"^((?:19|20)\d\d[01]\d[0-3]\d)[ T]*([0-2]\d)([0-5]\d)(\d\d)?(\d{3})?Z?$"
+_DAY = r"((?:19|20)\d\d[01]\d[0-3]\d)"
+_CLOCK = r"(\d\d?:\d\d(?::\d\d)?)"
+# Other ways to write a moment, each with how to put it as a day and then a time. Both re and Arrow run these.
+_RESPELLINGS = [
+    (re.compile(f"^{pattern}$"), replacement)
+    for pattern, replacement in [
+        (rf"{_DAY}[ T]*([0-2]\d)([0-5]\d)(\d\d)(\d{{3}})Z?", r"\1 \2:\3:\4.\5"),
+        (rf"{_DAY}[ T]*([0-2]\d)([0-5]\d)(\d\d)Z?", r"\1 \2:\3:\4"),
+        (rf"{_DAY}[ T]*([0-2]\d)([0-5]\d)Z?", r"\1 \2:\3"),
+        (rf"{_DAY}[ T]*([0-2]\d)", r"\1 \2:00"),
+        (rf"{_DAY}[.,]0+", r"\1"),
+        (r"(\d{4}-\d\d-\d\d)(?:Z|[-+]\d\d:\d\d)", r"\1"),
+        (r"\d{4}-\d\d-\d\d/(\d{4}-\d\d-\d\d)", r"\1"),  # a week, as pandas writes it
+        (r"([A-Z][a-z]{2})-(\d\d)", r"01-\1-\2"),  # a month, as Excel writes it
+        (rf"(.* \d\d?) {_CLOCK} (?:[A-Z]{{3,4}} |[-+]\d{{4}} )?(\d{{4}})", r"\1 \3 \2"),
+        (rf"{_CLOCK},? (\d+[-./]\d+[-./]\d+)", r"\2 \1"),
+        (r"(\d+[-./]\d+[-./]\d+) (\d\d?)\.(\d\d)\.(\d\d)", r"\1 \2:\3:\4"),
+        (r"(\d+[-./]\d+[-./]\d+) (\d\d?)\.(\d\d)", r"\1 \2:\3"),
+        (r"(.*\d) (\d\d?)[- ]?([AP]M)", r"\1 \2:00 \3"),
+        (rf"(.*) (?:오전|上午|午前) ?{_CLOCK}", r"\1 \2 AM"),
+        (rf"(.*) (?:오후|下午|午後) ?{_CLOCK}", r"\1 \2 PM"),
+    ]
+]
+_RESPELLED = re.compile("|".join(pattern.pattern for pattern, _ in _RESPELLINGS))
+_ISO = re.compile(r"\d{4}-\d\d-\d\d([ T]\d\d:\d\d(:\d\d(\.\d{1,6})?)?)?")
 _NUMBER = r"^-?\d+(\.\d*)?([eE]\+?\d+)?$"
 _NUMERIC_STYLES: dict[Style, str] = {
     "year": r"(1[5-9]|20)\d\d",
     "month": r"(1[89]|20)\d\d(0[1-9]|1[0-2])",
     "serial": r"[1-6]\d{4}([.,]\d+(e0)?)?",
-    "epoch": r"(-?[1-9]\d{7,8}|[12]\d{9})(\d{3}){0,3}(\.\d+(e0)?)?",
+    "epoch": r"(-?[1-9]\d{8}|[12]\d{9})(\d{3}){0,3}(\.\d+(e0)?)?",
 }
 
 
@@ -38,10 +63,18 @@ def date_style(cell: str, date_format: str | None = None) -> Style | None:
     """How a cell gives a date, if it could be one."""
     if date_format and not np.isnat(_formatted([cell], date_format)[0]):
         return "text"
-    stamp = re.match(_STAMP, cell) if ":" in cell else re.match(_COMPACT, cell)
-    if day_readings(stamp[1] if stamp else cell):
+    text = cell
+    for pattern, replacement in _respellings([cell]):
+        text = pattern.sub(replacement, text)
+    stamp = re.match(_STAMP, text) if ":" in text else None
+    if day_readings(stamp[1] if stamp else text):
         return "text"
     return next((style for style, pattern in _NUMERIC_STYLES.items() if re.fullmatch(pattern, cell)), None)
+
+
+def _respellings(texts: list[str]) -> list[tuple[re.Pattern[str], str]]:
+    odd = list(filter(_RESPELLED.match, texts))
+    return [each for each in _RESPELLINGS if any(map(each[0].match, odd))] if odd else []
 
 
 def is_clock(cell: str) -> bool:
@@ -54,15 +87,23 @@ def parse_dates(cells: pa.Array, style: Style, date_format: str | None, where: s
         wall = pc.local_timestamp(cells).cast("int64").fill_null(NAT).to_numpy()
         offsets = wall - cells.cast("int64").fill_null(NAT).to_numpy()
         return _order_repeated_hour(wall, offsets).view("datetime64[us]")
-    encoded = cells.dictionary_encode()
-    distinct = encoded.dictionary
+    if style == "text" and not date_format and (stamps := _from_iso(cells)) is not None:
+        return stamps
     if style == "text":
-        stamps = _from_text(distinct, date_format, where)
-    else:
-        distinct = pc.replace_substring(distinct, ",", ".")
-        numbers = pc.if_else(pc.match_substring_regex(distinct, _NUMBER), distinct, None).cast(pa.float64())
-        stamps = _from_numbers(numbers.to_numpy(zero_copy_only=False), style)
-    return stamps[encoded.indices.to_numpy()].view("datetime64[us]")
+        return _from_text(cells, date_format, where).view("datetime64[us]")
+    cells = pc.replace_substring(cells, ",", ".")
+    numbers = pc.if_else(pc.match_substring_regex(cells, _NUMBER), cells, None).cast(pa.float64())
+    return _from_numbers(numbers.to_numpy(zero_copy_only=False), style).view("datetime64[us]")
+
+
+def _from_iso(cells: pa.Array) -> np.ndarray | None:
+    """The commonest case, which Arrow reads many times as fast: nothing but ISO dates without zones."""
+    if all(_ISO.fullmatch(cells[row].as_py()) for row in (0, -1)):  # failing is slow, so fail early
+        with suppress(pa.ArrowInvalid):
+            stamps = cells.cast(pa.timestamp("us")).to_numpy()
+            if np.datetime64("1500") <= stamps.min() and stamps.max() < np.datetime64("2401"):
+                return stamps
+    return None
 
 
 def parse_times(cells: pa.Array) -> np.ndarray:
@@ -105,9 +146,8 @@ def _formatted(texts: list[str], date_format: str) -> np.ndarray:
 def _from_text(cells: pa.Array, date_format: str | None, where: str) -> np.ndarray:
     if date_format and re.search("%[HI]", date_format):
         return _formatted(cells.to_pylist(), date_format).view("int64")
-    if pc.any(pc.match_substring_regex(cells[:1000], _COMPACT)).as_py():
-        cells = pc.replace_substring(pc.replace_substring_regex(cells, _COMPACT, r"\1 \2:\3:\4.\5"), ":.", "")
-        cells = pc.utf8_rtrim(cells, ".")
+    for pattern, replacement in _respellings([*cells[:200].to_pylist(), *cells[-200:].to_pylist()]):
+        cells = pc.replace_substring_regex(cells, pattern.pattern, replacement)
     parts = pc.extract_regex(cells, _STAMP)
     has_time = parts.is_valid()
     encoded = pc.if_else(has_time, parts.field("day"), cells).dictionary_encode()

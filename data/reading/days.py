@@ -12,6 +12,7 @@ from .words import MONTHS, plain
 
 FORMATS = {"dmy": "%d/%m/%Y", "mdy": "%m/%d/%Y", "ymd": "%y/%m/%d"}
 _NUMERIC = re.compile(r"(\d{4})-(\d\d)-(\d\d)|(\d{4})(\d\d)(\d\d)")
+_YEAR_LAST = re.compile(r"([0-3]?\d)([0-3]\d)((?:19|20)\d\d)")  # never a valid 20240131, as no month is 19 or 20
 _FILLERS = {"m", "年", "月", "日", "년", "월", "일", "de", "г", "года", "st", "nd", "rd", "th", "er"}
 _WEEKDAYS = {"monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"}
 
@@ -19,7 +20,7 @@ _WEEKDAYS = {"monday", "tuesday", "wednesday", "thursday", "friday", "saturday",
 @lru_cache(maxsize=1 << 15)  # the files of a folder repeat the same days
 def day_readings(text: str) -> dict[str, date]:
     """The days that `text` could mean, by order of its parts. A month or a quarter is dated by its first day."""
-    if numeric := _NUMERIC.fullmatch(text):
+    if numeric := _YEAR_LAST.fullmatch(text) or _NUMERIC.fullmatch(text):
         parts, named = [part for part in numeric.groups() if part], None
     else:
         parts, named = _parts(text)
@@ -124,7 +125,7 @@ def _unevenness(days: np.ndarray) -> float:
 def _refuse_half_converted(texts: list[str], readings: list[dict[str, date]], days: np.ndarray, where: str) -> None:
     """A spreadsheet set to another country swaps day and month where it can, and leaves the other dates as text."""
     rows = [row for row, reading in enumerate(readings) if reading]
-    converted = [row for row in rows if _NUMERIC.fullmatch(texts[row])]
+    converted = [row for row in rows if _NUMERIC.fullmatch(texts[row]) and "ymd" in readings[row]]
     could_be_swapped = all(readings[row]["ymd"].day <= 12 for row in converted)
     if 0 < len(converted) < len(rows) and could_be_swapped and not _in_sequence(days):
         left = min(set(rows) - set(converted))

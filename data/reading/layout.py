@@ -15,8 +15,8 @@ from ..settings import DataSettings
 from .cells import Grid, NoTable, transposed
 from .dates import Style, date_style, is_clock
 from .headings import column_headings
-from .numbers import is_missing, is_number_like
-from .words import CALENDAR_WORDS, DATE_WORDS, key
+from .numbers import MISSING, is_missing, is_number_like
+from .words import CALENDAR_WORDS, DATE_WORDS, MONTHS, key
 
 Kind = Literal["number", "percent", "date", "clock", "text", "empty"]
 
@@ -36,6 +36,11 @@ class Column:
     @property
     def label(self) -> str:
         return f"{self.owner} {self.heading}".strip() or f"column {self.position + 1}"
+
+    @property
+    def repeats_dates(self) -> bool:
+        """Whether it holds a few dates again and again, as expiries are."""
+        return self.kind == "date" and len(set(self.sample)) < len(self.sample) / 2
 
     @property
     def is_whole(self) -> bool:
@@ -71,11 +76,18 @@ def find_table(grid: Grid, settings: DataSettings) -> Table:
     if found is None:
         raise NoTable(_no_dates(grid))
     position, style = found
-    start = _first_data_row(grid, position, style, settings.date_format)
+    table = table_from(grid, position, style, _first_data_row(grid, position, style, settings.date_format))
+    if style == "year" and len({MONTHS.get(key(column.heading)[:3]) for column in table.columns} - {None}) > 10:
+        raise UserError(f"{grid.name} has a row for each year and a column for each month. Give a row for each date.")
+    return table
+
+
+def table_from(grid: Grid, position: int, style: Style, start: int) -> Table:
+    """The table that is dated by the column at `position`, and whose first row of data is `start`."""
     bodies = [cells[start:] for cells in grid.columns]
     samples = [_sample(cells) for cells in bodies]
     kinds = [_kind(cells, sample) for cells, sample in zip(bodies, samples, strict=True)]
-    above = [*grid.header, *map(list, zip(*(_texts(cells[:start]) for cells in grid.columns), strict=True))]
+    above = [*grid.header, *map(list, zip(*(texts(cells[:start]) for cells in grid.columns), strict=True))]
     above = [row for row in above if date_style(row[position]) != "text"]
     headings = column_headings(above, position, [kind == "number" for kind in kinds])
     columns = [
@@ -86,17 +98,24 @@ def find_table(grid: Grid, settings: DataSettings) -> Table:
     return table
 
 
-def _texts(cells: pa.Array) -> list[str]:
-    return cells.cast(pa.string()).fill_null("").to_pylist()
+def texts(cells: pa.Array) -> list[str]:
+    return (cells if pa.types.is_string(cells.type) else cells.cast(pa.string()).fill_null("")).to_pylist()
 
 
 def _sample(cells: pa.Array) -> list[str]:
     """Cells that are not missing, from all along the column."""
-    rows = np.flatnonzero(~is_missing(cells).to_numpy(zero_copy_only=False))
-    if len(rows) > SAMPLE_CELLS:
-        # Uneven steps, so as not to fall in with a table that repeats every few rows.
-        rows = rows[(np.linspace(0, 1, SAMPLE_CELLS) ** 1.1 * (len(rows) - 1)).astype(int)]
-    return _texts(cells.take(rows))
+    sample = texts(cells.take(_spread(len(cells))))
+    if MISSING.isdisjoint(sample):
+        return sample
+    present = cells.filter(pc.invert(is_missing(cells)))
+    return texts(present.take(_spread(len(present))))
+
+
+@lru_cache(maxsize=64)
+def _spread(count: int) -> pa.Array:
+    """Uneven steps, so as not to fall in with a table that repeats every few rows."""
+    steps = np.arange(count) if count <= SAMPLE_CELLS else np.linspace(0, 1, SAMPLE_CELLS) ** 1.1 * (count - 1)
+    return pa.array(steps.astype("int64"))
 
 
 def _kind(cells: pa.Array, sample: list[str]) -> Kind:
@@ -121,7 +140,7 @@ def _cell_kind(cell: str) -> Kind:
 
 def _top_cells(grid: Grid, position: int) -> list[str]:
     """The cells that could be the column's heading."""
-    return [*(row[position] for row in grid.header), *_texts(grid.columns[position][:50])]
+    return [*(row[position] for row in grid.header), *texts(grid.columns[position][:50])]
 
 
 def _date_column(grid: Grid, settings: DataSettings) -> tuple[int, Style] | None:
@@ -147,7 +166,7 @@ def _date_column(grid: Grid, settings: DataSettings) -> tuple[int, Style] | None
             continue
         dates = [cell for cell, each in zip(sample, styles, strict=True) if each == style]
         tops = [key(cell) for cell in _top_cells(grid, position)]
-        is_headed = bool(named) or not DATE_WORDS.isdisjoint(tops)
+        is_headed = bool(named) or any(top in DATE_WORDS or top.endswith(("date", "timestamp")) for top in tops)
         if style == "year" and "year" in map(CALENDAR_WORDS.get, tops) and _with_joined_date(grid):
             continue
         if is_headed or _speaks_for_itself(dates, style, position):
@@ -185,9 +204,11 @@ def _with_joined_date(grid: Grid) -> Grid | None:
 
 def _has_dates_on_top(grid: Grid) -> bool:
     """Whether one row alone has dates side by side, with nothing but numbers below them."""
+    if len(grid.columns) <= 3 or sum(date_style(cell) == "text" for cell in _top_cells(grid, 0)[:20]) > 3:
+        return False  # with dates down the side too, those on top are maturities
     tops = [_top_cells(grid, position)[:20] for position in range(len(grid.columns))[-3:]]
     dated = [sum(date_style(cell) == "text" for cell in row) for row in zip(*tops, strict=True)]
-    return len(grid.columns) > 3 and max(dated) == sum(dated) == 3
+    return max(dated) == sum(dated) == 3
 
 
 def _no_dates(grid: Grid) -> str:
@@ -203,14 +224,14 @@ def _no_dates(grid: Grid) -> str:
 
 def _first_data_row(grid: Grid, position: int, style: Style, date_format: str | None) -> int:
     """The start of the first run of dates that has a number beside it. A title's date has none."""
-    cells = _texts(grid.columns[position][:MOST_TITLE_ROWS])
+    cells = texts(grid.columns[position][:MOST_TITLE_ROWS])
     others = [column for index, column in enumerate(grid.columns) if index != position]
 
     def is_dated(row: int) -> bool:
         return date_style(cells[row], date_format) == style
 
     def has_number(row: int) -> bool:
-        return any(_cell_kind(_texts(column[row : row + 1])[0]) == "number" for column in others)
+        return any(_cell_kind(texts(column[row : row + 1])[0]) == "number" for column in others)
 
     def is_mistyped(row: int) -> bool:
         """Such a row counts as data, so that it is refused and not taken for a header."""
@@ -226,10 +247,11 @@ def _first_data_row(grid: Grid, position: int, style: Style, date_format: str | 
 def _refuse_extra_cells(table: Table) -> None:
     """Numbers beyond the last heading mean that a row was cut in the wrong places."""
     headed = [column.position for column in table.columns if column.heading and column is not table.date]
-    if not headed or not table.grid.separator:
+    beyond = table.columns[max([*headed, table.date.position]) + 1 :]
+    if not headed or not beyond or not table.grid.separator:
         return
     dated = pc.match_substring_regex(table.date.cells, r"^\d|\d$")
-    for column in table.columns[max(*headed, table.date.position) + 1 :]:
+    for column in beyond:
         row = pc.index(pc.and_not(dated, is_missing(column.cells)), True).as_py()
         if column.kind == "number" and row >= 0:
             raise UserError(

@@ -30,9 +30,9 @@ def _by_day_if_daily(frame: pd.DataFrame) -> pd.DataFrame:
     stamps = frame.index.to_numpy()
     if (stamps == stamps.astype("datetime64[D]")).all():
         return frame
-    days = frame.index.normalize()
-    if len(frame) > frame.shape[1] * days.nunique():
+    if len(frame) > frame.shape[1] * (np.ptp(stamps) // np.timedelta64(1, "D") + 2):
         return frame
+    days = frame.index.normalize()
     if days.is_unique:
         return frame.set_axis(days)
     by_day = frame.groupby(days)
@@ -45,10 +45,11 @@ def merge_rows(blocks: list[pd.DataFrame], where: str, notes: list[str]) -> pd.D
         return pd.DataFrame(index=pd.DatetimeIndex([], dtype="datetime64[us]"))
     merged = []
     for block in blocks:
+        block = block.sort_index()  # first, as a sorted index is known to be unique without a hash table
         if not block.index.is_unique:
             _note_merged(int(block.index.duplicated().sum()), notes)
             block = _agreed(block, where)
-        merged.append(_by_day_if_daily(block.sort_index()))
+        merged.append(_by_day_if_daily(block))
     if len(merged) > 1:
         dates = pd.DatetimeIndex(pd.unique(np.concatenate([block.index for block in merged]))).sort_values()
         check_cells(where, len(dates), sum(block.shape[1] for block in merged))

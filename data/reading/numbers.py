@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 
 _MARKERS = (
     "na|n/a|n.a.|n.a|#n/a|#na|#n/a n/a|<na>|nan|null|none|nil|nd|n.d.|n/d|nc|#nv|#n/d|#н/д|missing|no data|holiday|"
+    "#n/b|#i/t|#saknas!|#puuttuu!|#yok|#n/a invalid security|#n/a field not applicable|#n/a history|#n/a review|"
     "bank holiday|closed|\\n|.|..|...|…|-|--|---|–|—|?|:|"
 )
 MISSING = {spell(marker) for marker in _MARKERS.split("|") for spell in (str.lower, str.upper, str.title)}
@@ -21,6 +22,8 @@ _CURRENCY = (
     "AUD|NZD|CNY|RMB|HKD|SGD|INR|KRW|BRL|MXN|ZAR|SEK|NOK|DKK|PLN|CZK|HUF|RUB|TRY|BTC)"
 )
 _NUMBER_LIKE = re.compile(rf"[-+−(']?(?:{_CURRENCY}\s?)?[-+−]?[.,]?\d[\d.,'’\s]*(?:[eE][-+]?\d+)?\s?\S{{0,4}}")
+_ONE_POINT = re.compile(r"\.(\d\d?|\d{4,})( |$)")
+_TWO_POINTS = re.compile(r"\.\d+\.")
 _EXPONENT = r"\d+\.\d+[eE][-+]?\d+"
 
 
@@ -47,9 +50,16 @@ def _bare(cells: pa.ChunkedArray) -> pa.ChunkedArray:
     if not pc.all(pc.string_is_ascii(cells)).as_py():
         cells = pc.replace_substring(pc.utf8_normalize(cells, "NFKC"), "−", "-")
     if pc.any(pc.match_substring_regex(cells, r"^'|[^-+0-9.,' eE]")).as_py():
-        cells = pc.replace_substring_regex(cells, rf"^'| ?{_CURRENCY} ?", "")
+        cells = pc.replace_substring_regex(cells, rf"^'?([-+(]?)(?: ?{_CURRENCY} ?)?", r"\1")
+        cells = pc.replace_substring_regex(cells, rf" ?(?:{_CURRENCY}|p)(\)?)$", r"\1")
         cells = pc.replace_substring_regex(cells, r"^\((.*)\)$", r"-\1")
     return cells
+
+
+def shows_decimal_point(cells: list[str]) -> bool:
+    """Whether these are plain numbers like 12.5, which no point between thousands looks like."""
+    text = " ".join(cells)
+    return "," not in text and _ONE_POINT.search(text) is not None and not _TWO_POINTS.search(text)
 
 
 def decimal_votes(columns: list[pa.Array]) -> tuple[int, int, str | None]:

@@ -177,7 +177,7 @@ def _by_date_column(
     """Terminals export each asset with a date column of its own, to its left."""
     starts = [table.date]
     for left, column in zip(table.columns, table.columns[1:], strict=False) if is_wide else ():
-        if column.kind == "date" and left.kind != "date" and not _repeats_dates(column):
+        if column.kind == "date" and left.kind != "date" and not column.repeats_dates:
             starts.append(column)
     if table.columns[0].kind == "date" and len(starts) > 1:
         starts.append(table.columns[0])
@@ -187,7 +187,3 @@ def _by_date_column(
     for name, column in chosen:
         blocks.setdefault(starts[max(0, int(positions.searchsorted(column.position)) - 1)], []).append((name, column))
     return blocks
-
-
-def _repeats_dates(column: Column) -> bool:
-    return len(set(column.sample)) < len(column.sample) / 2

@@ -1,6 +1,5 @@
 """A user's file, workbook, folder or DataFrame as named series."""
 
-import unicodedata
 from collections import Counter
 from dataclasses import replace
 from pathlib import Path
@@ -9,11 +8,10 @@ import pandas as pd
 
 from ...errors import UserError
 from ..settings import BUILT_IN_SOURCES, DataSettings
-from .cells import MOST_BYTES, NoTable, frame_grid, read_grids
+from .cells import NoTable, frame_grid
+from .formats import check_size, is_table_file, read_grids, stem_of
 from .merging import merge_rows
 from .series import Reading, read_series
-
-SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".xlsm", ".xlsb", ".xls", ".ods", ".parquet", ".pq")
 
 
 def read_frame(frame: pd.DataFrame | pd.Series, settings: DataSettings) -> Reading:
@@ -33,11 +31,9 @@ def read_path(path: Path, settings: DataSettings) -> Reading:
     return _read_folder(path, settings) if path.is_dir() else _read_file(path, settings)
 
 
-def _stem(path: Path) -> str:
-    return unicodedata.normalize("NFC", path.stem)  # macOS stores accents apart, and configs do not
-
-
 def _renamed(reading: Reading, names: dict[str, str]) -> Reading:
+    if names.keys().isdisjoint([*reading.assets, *reading.values]):
+        return reading
     values = reading.values.set_axis([names.get(name, name) for name in reading.values], axis=1)
     if not values.columns.is_unique:  # the new name was also asked for as a column
         values = values.loc[:, ~values.columns.duplicated()]
@@ -47,60 +43,51 @@ def _renamed(reading: Reading, names: dict[str, str]) -> Reading:
 
 def _read_file(path: Path, settings: DataSettings) -> Reading:
     grids = read_grids(path)
-    sheets, refusals = {}, []
+    parts, refusals = [], []
     for grid in grids:
         try:
-            sheets[grid.stem] = read_series(grid, settings)
+            parts.append((grid.stem, read_series(grid, settings)))
         except NoTable as refusal:
             refusals.append((sum(map(len, grid.columns)), refusal))
-    if not sheets:
+    if not parts:
         raise max(refusals, key=lambda each: each[0])[1]
-    if len(sheets) == 1:
-        return _renamed(sheets.popitem()[1], {"": _stem(path)})
-    return _combined(path.name, sheets, "sheets")
+    if len(parts) == 1:
+        return _renamed(parts[0][1], {"": stem_of(path)})
+    return _combined(path.name, parts, "tables")
 
 
 def _read_folder(folder: Path, settings: DataSettings) -> Reading:
-    # Dot files and ~$ files are what macOS and Office leave behind.
-    paths = [
-        path
-        for path in sorted(folder.iterdir())
-        if path.suffix.lower() in SUFFIXES and not path.name.startswith((".", "~$")) and path.is_file()
-    ]
+    paths = [path for path in sorted(folder.iterdir()) if is_table_file(path) and path.is_file()]
     if not paths:
         raise UserError(f"The folder {folder} has no CSV, TSV, Excel or Parquet file. Check the path.")
     if settings.assets:
         named = {*settings.assets, *(settings.inputs or [])}
-        if named <= {_stem(path) for path in paths}:
-            paths = [path for path in paths if _stem(path) in named]
-    if (size := sum(path.stat().st_size for path in paths)) > MOST_BYTES:
-        raise UserError(
-            f"The files in {folder} have {size / 1e6:,.0f} MB, over the limit of {MOST_BYTES / 1e6:,.0f} MB. "
-            "Name fewer of them in data.assets."
-        )
-    files, skipped = {}, {}
+        if named <= {stem_of(path) for path in paths}:
+            paths = [path for path in paths if stem_of(path) in named]
+    check_size(f"The folder {folder}", sum(path.stat().st_size for path in paths))
+    files, skipped = [], {}
     for path in paths:
         try:
             reading = _read_file(path, settings)
         except NoTable as refusal:
-            skipped[_stem(path)] = str(refusal)
+            skipped[stem_of(path)] = str(refusal)
             continue
         if len(reading.assets) == 1 and not reading.has_tickers:
-            reading = _renamed(reading, {reading.assets[0]: _stem(path)})
-        files[path.name] = replace(reading, has_tickers=True)
+            reading = _renamed(reading, {reading.assets[0]: stem_of(path)})
+        files.append((path.name, replace(reading, has_tickers=True)))
     if not files:
         raise UserError(f"No file in {folder} holds prices. {next(iter(skipped.values()))}")
     return replace(_combined(folder.resolve().name, files, "files"), skipped=skipped)
 
 
-def _combined(name: str, parts: dict[str, Reading], kind: str) -> Reading:
+def _combined(name: str, parts: list[tuple[str, Reading]], kind: str) -> Reading:
     """Files or sheets as one. The same ticker in several is one series; the same heading in several is not."""
-    uses = Counter(asset for reading in parts.values() for asset in reading.assets)
+    uses = Counter(asset for _, reading in parts for asset in reading.assets)
     readings = []
-    for part, reading in parts.items():
+    for part, reading in parts:
         unclear = [asset for asset in reading.assets if not asset or (uses[asset] > 1 and not reading.has_tickers)]
         names = {asset: part if len(reading.assets) == 1 else f"{part} {asset}" for asset in unclear}
-        readings.append(_renamed(reading, names) if names else reading)
+        readings.append(_renamed(reading, names))
     notes = list(dict.fromkeys(note for reading in readings for note in reading.notes))[:5]
     values = merge_rows([reading.values for reading in readings], name, notes)
     assets = list(dict.fromkeys(asset for reading in readings for asset in reading.assets))

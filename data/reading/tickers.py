@@ -7,7 +7,7 @@ import pandas as pd
 
 from ..settings import DataSettings
 from .layout import Column, Table
-from .words import GROUP_WORDS, TICKER_WORDS, key
+from .words import GROUP_WORDS, NAME_WORDS, TICKER_WORDS, key
 
 
 def ticker_column(table: Table, stamps: np.ndarray, settings: DataSettings) -> Column | None:
@@ -22,13 +22,18 @@ def ticker_column(table: Table, stamps: np.ndarray, settings: DataSettings) -> C
         is_code = column.kind == "number" and not any(re.search(r"^\d+[.,]\d", cell) for cell in column.sample)
         if heading in TICKER_WORDS and (column.kind == "text" or (is_code and _repeats(column))):
             labelled.append(column)
-        elif column.kind == "text" or (is_code and (heading in GROUP_WORDS or _has_letters(column))):
+        elif (
+            column.kind == "text"
+            or column.repeats_dates
+            or (is_code and (heading in GROUP_WORDS or _has_letters(column)))
+        ):
             candidates.append(column)
     if len(labelled) == 1 or not labelled + candidates:
         return labelled[0] if labelled else None
     days, distinct = pd.factorize(stamps, use_na_sentinel=False)
     if len(distinct) > 0.75 * len(days):
-        return labelled[0] if labelled else None
+        # Assets whose dates hardly overlap would otherwise be spliced into one.
+        return next(iter(labelled or filter(_names_several, candidates)), None)
 
     def rows_told_apart(column: Column) -> int:
         codes = column.cells.dictionary_encode(null_encoding="encode").indices.to_numpy()
@@ -36,6 +41,10 @@ def ticker_column(table: Table, stamps: np.ndarray, settings: DataSettings) -> C
 
     best = max(labelled or candidates, key=rows_told_apart)
     return best if labelled or rows_told_apart(best) > 1.2 * len(distinct) else None
+
+
+def _names_several(column: Column) -> bool:
+    return key(column.heading) in NAME_WORDS and len({*column.sample} - {column.heading}) > 1 and _repeats(column)
 
 
 def _repeats(column: Column) -> bool:

@@ -27,16 +27,19 @@ def _words(text: str) -> list[str]:
 # Within a role, an earlier word is preferred to a later one: a close to a last trade, a mid to a bid.
 _ROLES: dict[Role, str] = {
     "adjusted": """adjclose adjustedclose closeadj closeadjusted adjusted adjustedprice adjprice adjclosingprice
-        adjustedcloseprice adjustedclosingprice adjcloseprice priceadjusted 調整後終値 終値調整値 수정종가
+        adjustedcloseprice adjustedclosingprice adjcloseprice priceadjusted splitadjustedclose berschluss
+        bereinigterschlusskurs 調整後終値 終値調整値 수정종가
         复权收盘价 cierreajustado fechamentoajustado clôtureajustée""",
     "close": """close closeprice closingprice closing closelast priceclose pxlast trdprc1 officialclose closevalue
         closingvalue clsprc clspric prccd prc midclose closemid midc midpriceclose bidclose closebid bidc obsvalue
-        schluss schlusskurs zuletzt letzter clôture fermeture dernier cierre último fechamento chiusura slot
+        schluss schlusskurs schlusspreis zuletzt letzter
+        clôture fermeture dernier cierre último fechamento chiusura slot
         slotkoers laatste zamknięcie kurszamknięcia ostatnio kapanış şimdi stängningskurs senaste sluttkurs
-        lukkekurs terakhir закрытие ценазакрытия 終値 收盘 收盘价 收盤 收盤價 收市 종가 현재가""",
+        päätös päätöskurssi slutkurs lukkekurs terakhir
+        закрытие ценазакрытия 終値 收盘 收盘价 收盤 收盤價 收市 종가 현재가""",
     "price": """settle settlement settlementprice pxsettle last lastprice lasttrade ltp price spotprice nav
-        netassetvalue mid midprice pxmid value rate exchangerate level indexlevel indexvalue px kurs preis wert
-        cours prix valeur precio valor preço cotação prezzo valore koers cena fiyat son цена курс значение curs
+        navpershare netassetvalue mid midprice pxmid value rate exchangerate level indexlevel indexvalue px kurs preis
+        wert cours prix valeur precio valor preço cotação prezzo valore koers cena fiyat son цена курс значение curs
         価格 基準価額 价格 单位净值 가격 bid bidprice pxbid""",
     "return": """logreturn logreturns logret return returns ret dailyreturn dailyreturns simplereturn pctchange
         rendite rendement retorno""",
@@ -48,18 +51,19 @@ _ROLES: dict[Role, str] = {
         najniższy düşük мин минимум 安値 低 最低 最低价 最低價 저가""",
     "volume": """volume vol volumes pxvolume tickvol tickvolume realvolume adjvolume totalvolume totalvolumes
         tradingvolume turnover sharestraded volumen wolumen umsatz stücke hacim hac объём 出来高 売買高 成交量
-        成交额 交易量 거래량 거래대금 flag flags status obsstatus marketcap openinterest openint""",
+        成交额 交易量 거래량 거래대금 flag flags status obsstatus marketcap openinterest openint
+        qty quantity sharesoutstanding netassets totalnetassets aum""",
     "other": """prevclose previousclose preclose priorclose lastclose change chg change% %change chg% %chg var%
         netchange changepercent percentchange dividend dividends dividendamount divcash split splits stocksplits
         splitfactor splitcoefficient capitalgains adjfactor spread ask askprice pxask vwap trades count
-        numberoftrades unnamed0 level0 前日比 前收盘 涨跌幅 涨跌额""",
+        exdividends transactions numberoftrades unnamed0 level0 前日比 前收盘 涨跌幅 涨跌额""",
 }
 ROLES = {word: (role, rank) for role, words in _ROLES.items() for rank, word in enumerate(_words(words))}
 
 DATE_WORDS = set(
     _words("""date dates datetime time timestamp day period timeperiod observationdate tradedate tradingday
     exchangedate opentime gmttime localtime unix unixtimestamp epoch ts dt ds t dtyyyymmdd datadate month year
-    week quarter datum zeit data fecha jour dia tarih tanggal dato дата 日付 日時 年月日 日期 时间 交易日期
+    windowstart week quarter datum zeit data fecha jour dia tarih tanggal dato дата 日付 日時 年月日 日期 时间 交易日期
     날짜 일자""")
 )
 TICKER_WORDS = set(
@@ -68,6 +72,8 @@ TICKER_WORDS = set(
 )
 # These name the asset only where the same dates come again and again.
 GROUP_WORDS = set(_words("name code id uniqueid series seriesid currency variable market gvkey コード"))
+# These name the asset wherever they take several values.
+NAME_WORDS = set(_words("name company companyname fund fundname coin commodity"))
 CALENDAR_WORDS = {
     word: part
     for part, words in {
@@ -100,7 +106,7 @@ MONTHS = {start: number for number, starts in enumerate(_MONTHS, 1) for start in
 
 # Alpha Vantage numbers its headings, and Yahoo's web page appends its tooltips to them.
 _ORNAMENT = re.compile(r"^\d[ab]?\. |\s+(Adjusted close|Close) price adjusted.*", re.DOTALL)
-_WORD = re.compile(r"[^\W_]+|%")
+_WORD = re.compile(r"[A-Z]{2,}(?=[A-Z][a-z]{2})|[^\W_]+|%")
 
 
 @lru_cache(maxsize=4096)

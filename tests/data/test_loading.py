@@ -117,16 +117,14 @@ def test_a_mistyped_year_shows_as_a_gap():
     assert "long gap in A (6,575 days after 2024-03-21)" in load(PRICES.set_axis(dates)).summary
 
 
-def test_filled_weekends_are_pointed_out():
-    assert "weekends repeat Friday's price in A, B" in load(PRICES.asfreq("D", method="ffill")).summary
-
-
 @pytest.mark.parametrize(
     "settings",
     [
         {"assets": ["A", "A"]},
         {"assets": []},
         {"start": "2024-02-01", "end": "2024-01-01"},
+        {"start": "01/02/2024"},
+        {"start": 0},
         {"date_format": "DD/MM/YYYY"},
         {"columns": {"price": "Close"}},
         {"sorce": "ecb"},

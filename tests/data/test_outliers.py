@@ -36,6 +36,13 @@ def test_a_split_is_pointed_out_and_never_dropped():
     assert "split" in suspects["reason"][0] and "divided by about 4" in suspects["reason"][0]
 
 
+def test_a_fall_by_a_third_is_a_split_only_in_a_calm_market():
+    calm = scaled(slice(200, None), 2 / 3)
+    wild = WALK**3 * (calm / WALK)
+    assert list(find_suspects(pd.DataFrame({"calm": calm, "wild": wild}))["asset"]) == ["calm"]
+    assert load_prices(DataSettings(source="arch")).suspects.query("asset == 'WTI' and date == '1991-01-17'").empty
+
+
 def test_ordinary_prices_and_a_lasting_crash_are_not_suspect():
     suspects = find_suspects(pd.DataFrame({"A": WALK, "B": scaled(slice(200, None), 0.8), "C": WALK.round(-1)}))
     assert suspects.empty and list(suspects) == ["asset", "date", "value", "reason"]

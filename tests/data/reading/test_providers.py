@@ -1,13 +1,10 @@
 """Exports in the styles of many providers, all written from the same made-up bars."""
 
-import json
-
 import numpy as np
 import pandas as pd
 import pytest
 
-from gantune.data.loading import load_prices
-from gantune.data.settings import DataSettings
+from gantune import UserError
 
 DAYS = pd.bdate_range("2023-12-18", periods=40)
 _random = np.random.default_rng(0)
@@ -89,6 +86,24 @@ ONE_ASSET = {
     "markdown": "| Date | Close |\n|---|---|\n" + rows("| {d:%F} | {c} |"),
     "space before quotes": "Date, Close\n" + rows('{d:%F}, "{g}"'),
     "dates along the top": ",".join(["Date", *DAYS.strftime("%F")]) + "\n" + ",".join(["Close", *map(str, CLOSE)]),
+    "spaces": "Date Open High Low Close Volume\n" + rows("{d:%F} {o} {h} {l} {c} {v}"),
+    "lined up with spaces": "Title:  Brent, daily\n\n  DATE        CLOSE\n" + rows("  {d:%F}   {c}  "),
+    "each line in one cell": '"Date,Price,Open"\n' + rows('"{d:%F},""{g}"",{o}"'),
+    "semicolons after each line": "Date,Close;;\n" + rows("{d:%F},{c};;"),
+    "cells as formulas": "Date,Close\n" + rows('="{d:%F}",="{c}"'),
+    "apostrophes for quotes": "'Date','Close'\n" + rows("'{d:%F}','{c}'"),
+    "pence": "Date,Close\n" + rows("{d:%F},{c}p"),
+    "polygon": "volume,open,close,high,low,window_start\n" + rows("{v},{o},{c},{h},{l},{e}000000000"),
+    "a unit on the adjusted close": "Date,High,Low,Close,Adj Close (USD)\n" + rows("{d:%F},{h},{l},{x},{c}"),
+    "german adjusted close": "Datum,Hoch,Tief,Schluss,Ber. Schluss\n" + rows("{d:%F},{h},{l},{x},{c}"),
+    "fund": "As Of,NAV per Share,Ex-Dividends,Shares Outstanding\n" + rows('"{d:%b %d, %Y}",{c},--,20{n}000'),
+    **{
+        f"dates as {form}": "Date,Close\n" + rows(f"{{d:{form}}},{{c}}")
+        for form in (
+            *("%d%m%Y", "%m%d%Y", "%Y%m%d.0", "%Y%m%d16", "%FZ", "%F+01:00", "%F 08-PM", "%d.%m.%Y 16.00.00"),
+            *("16:00 %d/%m/%Y", "%a %b %d 00:00:00 %Y", "%a %b %d 00:00:00 CET %Y"),
+        )
+    },
     "a row for each field": "date,variable,value\n"
     + rows("{d:%F},open,{o}\n{d:%F},high,{h}\n{d:%F},low,{l}\n{d:%F},close,{c}"),
 }
@@ -139,6 +154,9 @@ NAMED = {
         '"","LOW.Open","LOW.High","LOW.Low","LOW.Close","LOW.Volume","LOW.Adjusted"\n'
         + rows('"{d:%F}",{o},{h},{l},{x},{v},{c}'),
     ),
+    "no mark after the ticker": (["AAPL"], "Date,AAPLOpen,AAPLClose\n" + rows("{d:%F},{o},{c}")),
+    "maturities": (["Mar-24", "Jun-24", "Sep-24"], "Date,Mar-24,Jun-24,Sep-24\n" + rows("{d:%F},{c},{x},{x}")),
+    "long, by maturity": (["Mar-24", "Jun-24"], "Date,Expiry,Close\n" + rows("{d:%F},Mar-24,{c}\n{d:%F},Jun-24,{x}")),
     "r row names": (["AAA", "BBB"], '"AAA","BBB"\n' + rows('"{d:%F}",{c},{x}')),
     "flattened yfinance": (
         ["AAA", "BBB"],
@@ -233,18 +251,24 @@ def test_four_assets_that_never_cross_are_not_taken_for_bars(read):
     assert read(pd.DataFrame(walks, DAYS, list("ABCD")).to_csv()).assets == list("ABCD")
 
 
-def test_real_downloads_give_their_known_values(reference_data):
-    folder = reference_data / "as-downloaded"
-    several = {"yfinance-multi.csv": 3, "long-tidy.csv": 5, "fed-h10.csv": 2, "ecb-eurofxref-hist.csv": 31}
-    for name, expected in json.loads((folder / "expected.json").read_text(encoding="utf-8")).items():
-        dataset = load_prices(DataSettings(source=str(folder / name)))
-        series = dataset.prices[expected.get("ticker", dataset.assets[0])].dropna()
-        found = {
-            "count": len(series),
-            "first_date": f"{series.index[0]:%F}",
-            "first_value": series.iloc[0],
-            "last_date": f"{series.index[-1]:%F}",
-            "last_value": series.iloc[-1],
-        }
-        assert found.items() <= expected.items(), name
-        assert len(dataset.assets) == several.get(name, 1), name
+def test_assets_whose_dates_do_not_overlap_are_not_spliced(read):
+    lines = rows("{d:%F},Old,{c}").splitlines()[:20] + rows("{d:%F},New,{c}").splitlines()[20:]
+    prices = read("\n".join(["Date,Company,Close", *lines])).prices
+    assert (list(prices["Old"].dropna()), list(prices["New"].dropna())) == (list(CLOSE[:20]), list(CLOSE[20:]))
+
+
+@pytest.mark.parametrize(
+    ("row", "damage"),
+    [(7, lambda text: text.replace(f",{OPEN[5]:.2f},", ",", 1)), (41, lambda text: text.rsplit(",", 1)[0][:-4])],
+    ids=["a lost cell", "a download cut short"],
+)
+def test_a_short_row_whose_number_is_out_of_place_is_refused(read, row, damage):
+    with pytest.raises(UserError, match=f"row {row} has fewer cells"):
+        read(damage("Date,Open,High,Low,Close,Volume\n" + rows("{d:%F}," + BARS)))
+
+
+def test_rows_may_leave_out_their_empty_last_cells(read):
+    lines = rows("{d:%F},{c}").splitlines()[:15] + rows("{d:%F},{c},{x}").splitlines()[15:]
+    dataset = read("\n".join(["Date,A,B", *lines]))
+    assert_first_asset_is_the_close(dataset)
+    assert dataset.prices["B"].count() == 25

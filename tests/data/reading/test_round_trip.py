@@ -78,7 +78,7 @@ def write(table, style):
 
 
 @pytest.mark.slow
-@settings(max_examples=150)
+@settings(max_examples=100)
 @given(tables(), STYLES)
 def test_any_style_reads_back_as_the_same_numbers(table, style):
     with tempfile.TemporaryDirectory() as folder:

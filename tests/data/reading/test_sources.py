@@ -1,4 +1,6 @@
+import bz2
 import gzip
+import lzma
 import zipfile
 
 import numpy as np
@@ -7,7 +9,7 @@ import pytest
 
 from gantune import UserError
 from gantune.data.loading import load_prices
-from gantune.data.reading import cells
+from gantune.data.reading import cells, formats
 from gantune.data.settings import DataSettings
 
 DATES = pd.bdate_range("2024-01-08", periods=6, name="date", unit="us")
@@ -35,6 +37,7 @@ FRAMES = {
     "nullable": WIDE.convert_dtypes(),
     "objects": WIDE.astype(object),
     "epoch floats": WIDE.set_axis(pd.Index([stamp.timestamp() for stamp in DATES], name="time")),
+    "dates as floats": WIDE.set_axis(pd.Index(DATES.strftime("%Y%m%d").astype(float), name="date")),
     "long": LONG,
     "long, categorical": LONG.astype({"ticker": "category"}),
     "long, indexed": LONG.set_index(["ticker", "date"]),
@@ -119,7 +122,9 @@ def test_a_folders_files_that_share_tickers_are_joined(tmp_path):
         ("Date,A\n2024-01-10,1.5%\n2024-01-11,1.6%\n", "percentages"),
         ("\n<!DOCTYPE html>\n<html><body>404</body></html>", "web page"),
         ('{"Note": "Too many requests"}', "JSON"),
-        (gzip.compress(b"Date,Close\n", mtime=0), "not text"),
+        (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR\0\0\1\x81\x8d\x90\xff", "not text"),
+        (gzip.compress(b"Date,Close\n" * 99, mtime=0)[:30], "damaged"),
+        ("Year,Jan,Feb,Mar,Apr,May,Jun,Jul,Aug,Sep,Oct,Nov,Dec\n2020" + 12 * ",1.5", "a column for each month"),
         (b"PAR1 cut short", "damaged"),
         (b"PK\3\4 cut short", "damaged"),
     ],
@@ -133,19 +138,45 @@ def test_paths_that_lead_to_no_table(tmp_path):
     with pytest.raises(UserError, match=r"nowhere\.csv does not exist"):
         load(tmp_path / "nowhere.csv")
     with zipfile.ZipFile(tmp_path / "prices.zip", "w") as archive:
-        archive.writestr("prices.csv", WIDE.to_csv())
-    with pytest.raises(UserError, match="Unpack it"):
-        load(tmp_path / "prices.zip")
-    with pytest.raises(UserError, match="has no CSV"):
-        load(tmp_path)
+        archive.writestr("prices.pdf", "%PDF")
+    (tmp_path / "empty").mkdir()
+    for source in ("prices.zip", "empty"):
+        with pytest.raises(UserError, match="has no CSV"):
+            load(tmp_path / source)
+
+
+@pytest.mark.parametrize(("suffix", "packer"), [("gz", gzip), ("bz2", bz2), ("xz", lzma)])
+def test_compressed_files_alone_and_in_a_folder(tmp_path, suffix, packer):
+    for name, values in WIDE.items():
+        (tmp_path / f"{name}.csv.{suffix}").write_bytes(packer.compress(values.rename("Close").to_csv().encode()))
+    assert load(tmp_path / f"B.csv.{suffix}").assets == ["B"]
+    assert_is_wide(load(tmp_path))
+
+
+def test_an_archive_has_an_asset_for_each_file(tmp_path):
+    with zipfile.ZipFile(tmp_path / "prices.zip", "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, values in WIDE.items():
+            archive.writestr(f"daily/{name}.csv", values.rename("Close").to_csv())
+        archive.writestr("__MACOSX/daily/._A.csv", b"\0\5\26\7")
+        archive.writestr("readme.txt", "Closing prices")
+    assert_is_wide(load(tmp_path / "prices.zip"))
+
+
+def test_a_workbook_with_tickers_merged_down_a_column(tmp_path):
+    LONG.set_index(["ticker", "date"]).to_excel(tmp_path / "book.xlsx", merge_cells=True)
+    assert_is_wide(load(tmp_path / "book.xlsx"))
 
 
 def test_sizes_past_the_limits_are_refused(tmp_path, monkeypatch):
     with (tmp_path / "huge.csv").open("wb") as file:
-        file.truncate(cells.MOST_BYTES + 1)
+        file.truncate(formats.MOST_BYTES + 1)
     for source in (tmp_path / "huge.csv", tmp_path):
         with pytest.raises(UserError, match="over the limit of 1,000 MB"):
             load(source)
+    (tmp_path / "small.gz").write_bytes(gzip.compress(b"0" * 5000))
+    monkeypatch.setattr(formats, "MOST_BYTES", 1000)
+    with pytest.raises(UserError, match="unpacked, is over the limit"):
+        load(tmp_path / "small.gz")
     monkeypatch.setattr(cells, "MOST_CELLS", 11)
     with pytest.raises(UserError, match="over the limit of 11 cells"):
         load(frame=WIDE)

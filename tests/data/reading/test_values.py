@@ -53,7 +53,7 @@ def test_one_telling_cell_anywhere_decides(read):
 
 
 @pytest.mark.parametrize("row", [0, 2, 4])
-@pytest.mark.parametrize("cell", ["oops", "1.2.3", "1,5", "inf", "#DIV/0!", "1.5K", "about 2", "1.5%", "1 2"])
+@pytest.mark.parametrize("cell", ["oops", "1.2.3", "1,5", "inf", "#DIV/0!", "1.5K", "about 2", "1.5%", "1 2", "1€50"])
 def test_an_unreadable_cell_is_refused_with_its_row(read, cell, row):
     cells = ["1.5", "1.6", "1.7", "1.8"]
     cells.insert(row, cell)
