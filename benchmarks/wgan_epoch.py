@@ -3,6 +3,7 @@
 import statistics
 import time
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 import torch
@@ -11,11 +12,12 @@ from fingan_step import cpu_name
 from gantune.models.forecasting.gan import STEPS_PER_EPOCH, GanSettings, WindowGan
 from gantune.models.hardware import cpu_has_bfloat16, prepare_runtime
 
-ROUNDS = 5
+ROUNDS = 3
 WINDOWS, STEPS, SERIES = 720, 21, 8
+PLAIN = GanSettings(moment_weight=0)  # the textbook loop has no such term
 SIZES = {
-    "default": GanSettings(),
-    "paper": GanSettings(gan_optimizer="rmsprop", gan_lr=5e-4, generator_units=64, critic_units=64, critic_layers=2),
+    "default": PLAIN,
+    "paper": replace(PLAIN, gan_optimizer="rmsprop", gan_lr=5e-4, generator_units=64, critic_units=64, critic_layers=2),
 }
 
 

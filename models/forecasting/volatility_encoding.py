@@ -12,6 +12,7 @@ from .encoding import Encoder, Examples, as_features, variance_scalers
 DECAYS = (0.8, 0.94, 0.99)
 FIRST_GUESS = np.array([0.2, 0.5, 0.3])  # of the variance to come, as a blend of those three averages
 LARGEST_OUTPUT = 6.0
+LARGEST_LASTING_RETURN = 5.4  # in mean absolute returns, which is about four standard deviations
 
 
 class VolatilityEncoder(Encoder):
@@ -25,7 +26,8 @@ class VolatilityEncoder(Encoder):
 
     @classmethod
     def fit(cls, problem: Problem, window: int, garch: VolatilityProcess | None = None) -> Self:
-        return cls(window, variance_scalers(problem.values), garch)
+        limit = LARGEST_LASTING_RETURN * np.abs(problem.values).mean(axis=0)
+        return cls(window, variance_scalers(problem.values.clip(-limit, limit)) | {"limit": limit}, garch)
 
     def moves(self, problem: Problem) -> np.ndarray:
         return problem.values
@@ -53,6 +55,11 @@ class VolatilityEncoder(Encoder):
 
     def forecast(self, examples: Examples, outputs: np.ndarray) -> np.ndarray:
         return np.hypot(examples.offset, examples.unit * np.exp(outputs.clip(-LARGEST_OUTPUT, LARGEST_OUTPUT)))
+
+    def _smoothed(self, before: np.ndarray, moves: np.ndarray, decay: float) -> np.ndarray:
+        """Only the quickest average takes a crash in full. In the slow ones it would linger for a year."""
+        limit = self.fitted["limit"] if decay > DECAYS[0] else np.inf
+        return super()._smoothed(before, moves.clip(-limit, limit), decay)
 
     def _path(self, problem: Problem, origins: np.ndarray, moves: np.ndarray) -> np.ndarray:
         """`moves` after the real returns before them, since a trailing target may be longer than a window."""

@@ -148,6 +148,13 @@ def test_volatility_stays_positive_when_prices_stand_still(name):
     assert (forecast(trained("volatility", name, fitting, **small(name)), scored) > 0).all()
 
 
+def test_one_crash_does_not_raise_the_volatility_forecast_for_months():
+    returns = np.random.default_rng(0).normal(0, 0.01, 500)
+    returns[340] = -0.5
+    fitting, scored = problems(as_prices({"A": returns}), "volatility")
+    assert forecast(trained("volatility", "ann", fitting, epochs=0), scored).max() < 0.014
+
+
 def test_inputs_that_start_late_or_never_move_do_no_harm():
     prices = lead_and_lag(260).assign(late=PRICES["A"].to_numpy(), pegged=1.0)
     prices.loc[prices.index[:110], "late"] = np.nan
