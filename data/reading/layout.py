@@ -250,7 +250,7 @@ def _refuse_extra_cells(table: Table) -> None:
     beyond = table.columns[max([*headed, table.date.position]) + 1 :]
     if not headed or not beyond or not table.grid.separator:
         return
-    dated = pc.match_substring_regex(table.date.cells, r"^\d|\d$")
+    dated = pc.match_substring_regex(table.date.cells.cast(pa.string()), r"^\d|\d$")
     for column in beyond:
         row = pc.index(pc.and_not(dated, is_missing(column.cells)), True).as_py()
         if column.kind == "number" and row >= 0:

@@ -81,6 +81,7 @@ def test_long_prices_without_an_asset(tmp_path):
         (b"a,b\n0.1,-0.2\n-0.3,\n", "1 of the 2 paths"),
         (b"step,a,b\n1,0.1,-0.2\n2,-0.3,0.1\nTotal,-0.2,-0.1\n", "'Total' under 'step'"),
         (b"date,a\n01/02/2024,0.1\n02/02/2024,-0.1\n", "write dates as 2024-01-31"),
+        (b"a,b\n0.1,-0.2\n0,3,0.1\n0.2,0.1\n", "row 3 has more cells"),
         (b"path,value\n0,1\n", "no return or price"),
         (b"path,return\n0,0.1\n0,0.2\n1,0.1\n", "1 to 2 rows"),
         (b"path,price\n0,1\n0,-1\n", "at or below zero"),
