@@ -6,9 +6,12 @@ import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cache
 from typing import Any
 
 import numpy as np
+import scipy.linalg  # noqa: F401  (loads SciPy's own BLAS, so that its threads can be limited)
+from threadpoolctl import ThreadpoolController
 
 from ..data.problem import Problem
 from ..evaluation.registry import Metric, score
@@ -19,6 +22,8 @@ from .scoring import Scoring, check_spread, outcome_of
 
 CHECKPOINTS = 12
 LONGEST_REASON = 500
+
+_thread_pools = cache(ThreadpoolController)
 
 
 @dataclass(frozen=True)
@@ -57,9 +62,11 @@ class Job(ABC):
         runtime = prepare_runtime(self.seed, slot.precision, slot.gpu, slot.threads)
         result = Result({"device": runtime.device, "precision": runtime.precision, "error": None})
         try:
-            for _ in self.work(runtime, shared, result):
-                result.record["wall_seconds"] = time.perf_counter() - started
-                yield result
+            # A fit's last digits depend on the number of BLAS threads, and training magnifies them.
+            with _thread_pools().limit(limits=slot.threads, user_api="blas"):
+                for _ in self.work(runtime, shared, result):
+                    result.record["wall_seconds"] = time.perf_counter() - started
+                    yield result
             result.record["state"], result.done = "complete", True
         except FitFailed as failure:
             result.fail(str(failure))
