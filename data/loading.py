@@ -86,6 +86,11 @@ def load_prices(
     return Dataset(prices, assets, inputs, _summary(reading, prices, notes, skipped), skipped, suspects)
 
 
+def as_frame(source: object) -> pd.DataFrame | None:
+    """The prices themselves if the caller gave them, and None if `source` only says where they are."""
+    return source.to_frame() if isinstance(source, pd.Series) else source if isinstance(source, pd.DataFrame) else None
+
+
 def _read(settings: DataSettings, frame: pd.DataFrame | None, named: list[str]) -> Reading:
     if frame is not None:
         return read_frame(frame, settings)
@@ -121,7 +126,7 @@ def _flaws(values: pd.DataFrame, settings: DataSettings, *, positive: bool, min_
     """Why each unusable series is so, as words that follow its name."""
     flaws = {}
     is_returns = settings.values == "returns"
-    fewest = max(2, min_rows - is_returns)
+    fewest = max(1, min_rows - is_returns)
     period = " in the chosen period" if settings.start or settings.end else ""
     dates = values.index.to_numpy()
     for name, column in zip(values.columns, values.to_numpy().T, strict=True):
@@ -131,7 +136,7 @@ def _flaws(values: pd.DataFrame, settings: DataSettings, *, positive: bool, min_
             flaws[name] = f"is empty{period}"
         elif len(series) < fewest:
             flaws[name] = f"is too short{period}: it has {len(series):,} of the {fewest:,} rows needed"
-        elif series.min() == series.max():
+        elif min_rows > 1 and series.min() == series.max():
             flaws[name] = f"is constant at {series[0]:g}{period}"
         elif is_returns:
             if flaw := not_log_returns(series, dates[present]):
@@ -152,7 +157,7 @@ def _warnings(values: pd.DataFrame, settings: DataSettings) -> list[str]:
         series, gaps = column[present], np.diff(dates[present])
         if settings.values == "prices" and series.min() < 0 and looks_like_returns(series):
             returns.append(name)
-        if gaps.max() > LONG_GAP and gaps.max() > 10 * np.median(gaps):
+        if len(gaps) and gaps.max() > LONG_GAP and gaps.max() > 10 * np.median(gaps):
             days = gaps.max() // np.timedelta64(1, "D")
             broken.append(f"{name} ({days:,} days after {show_date(dates[present][gaps.argmax()])})")
     warnings = {

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from datetime import date
 
+import numpy as np
 import pandas as pd
 
 from ..errors import UserError
@@ -29,8 +30,8 @@ class Split:
         return cls(**{name: pd.Timestamp(moment) for name, moment in moments.items()})
 
 
-class TooShort(UserError):
-    """A series leaves one of the periods with too few rows."""
+class Unusable(UserError):
+    """One of a series' periods is too short, or constant. The message follows "the series is"."""
 
 
 def cut_dates(
@@ -49,7 +50,7 @@ def cut_dates(
 
 
 def split_at(dates: pd.DatetimeIndex, validation: pd.Timestamp, test: pd.Timestamp, horizon: int, window: int) -> Split:
-    """The split of one series at two cut dates. Raises `TooShort` if a period is too small to use."""
+    """The split of one series at two cut dates. Raises `Unusable` if a period is too small to use."""
     first_validation, first_test = dates.searchsorted([validation, test])
     for period, rows, fewest in (
         ("training", first_validation, max(FEWEST_TRAINING_ROWS, 2 * window)),
@@ -57,8 +58,16 @@ def split_at(dates: pd.DatetimeIndex, validation: pd.Timestamp, test: pd.Timesta
         ("test", len(dates) - first_test, FEWEST_SCORED_ROWS),
     ):
         if rows < fewest + horizon - 1:
-            raise TooShort(
+            raise Unusable(
                 f"too short: its {len(dates)} rows leave {max(rows, 0)} for the {period} period, "
                 f"which needs {fewest + horizon - 1}"
             )
     return Split(dates[0], dates[first_validation], dates[first_test], dates[-1])
+
+
+def check_varies(series: pd.Series, split: Split) -> None:
+    """A pegged or delisted stretch would give scores of zero, and verdicts that mean nothing."""
+    cuts = series.index.searchsorted([split.validation, split.test])
+    for period, values in zip(("training", "validation", "test"), np.split(series.to_numpy(), cuts), strict=True):
+        if values.min() == values.max():
+            raise Unusable(f"constant at {values[0]:g} through its {period} period")

@@ -91,4 +91,7 @@ def score(outcome: Outcome, names: Iterable[str] | Mapping[str, Metric]) -> tupl
                 raise Undefined("the result is not a finite number")
         except Undefined as reason:
             values[name], reasons[name] = np.nan, str(reason)
+        except Exception as error:
+            # A fault in one metric, such as a plug-in's typo, must not cost a trained model.
+            values[name], reasons[name] = np.nan, f"{type(error).__name__}: {error}"
     return values, reasons

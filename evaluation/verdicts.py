@@ -85,12 +85,16 @@ def _by_asset(tables: RunTables, judged: pd.DataFrame, over_assets: pd.DataFrame
 
 def _hollow_wins(summary: pd.DataFrame) -> list[str]:
     """Validation may pick a reference that another baseline beats too, and then the win is not the model's."""
-    winners = summary[summary["verdict"] == "better"].sort_values(["loss", "baseline"], ascending=[True, False])
-    best = winners[winners["asset"].isin(winners["asset"][~winners["baseline"]])].drop_duplicates("asset")
-    rivals = best[best["baseline"]]
+    winners = summary[summary["verdict"] == "better"].sort_values("loss")
+    best = winners[~winners["baseline"]].drop_duplicates("asset").set_index("asset")
+    rivals = winners[winners["baseline"]].drop_duplicates("asset")
+    within_error = (best["relative_loss"] + best["relative_se"]).reindex(rivals["asset"]).to_numpy()
+    rivals = rivals[rivals["relative_loss"] <= within_error]
     if rivals.empty:
         return []
-    return [f"But another baseline did at least as well on test: {_on_assets(rivals, summary['asset'].nunique())}."]
+    return [
+        f"But another baseline did about as well or better on test: {_on_assets(rivals, summary['asset'].nunique())}."
+    ]
 
 
 def _over_assets(tables: RunTables, over_assets: pd.DataFrame) -> list[str]:

@@ -98,9 +98,10 @@ def _prepare(
     out: PathLike | None = None,
     resuming: bool = False,
 ) -> tuple["Experiment", RunFolder]:
+    from .data.loading import as_frame
     from .search.config_file import read_config
 
-    frame = data.to_frame() if isinstance(data, pd.Series) else data if isinstance(data, pd.DataFrame) else None
+    frame = as_frame(data)
     request = read_config(config, changes, data if frame is None else None, frame is not None)
     from .search.preparation import prepare
 

@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 
 import pandas as pd
 
-from .data.loading import Dataset, load_prices
+from .data.loading import Dataset, as_frame, load_prices
 from .errors import UserError, listing, unknown
 from .printing import MOST_ROWS, print_notes, print_table
 from .progress import plain_console
@@ -18,7 +18,7 @@ Prices: TypeAlias = str | os.PathLike[str] | pd.DataFrame
 
 
 def _read(source: Prices, changes: Changes, positive: bool) -> Dataset:
-    frame = source if isinstance(source, pd.DataFrame) else None
+    frame = as_frame(source)
     settings = data_settings({"source": None if frame is not None else os.fspath(source)}, changes)
     return load_prices(settings, frame, positive=positive)
 

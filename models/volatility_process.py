@@ -109,6 +109,8 @@ def fit_process(values: np.ndarray, family: Family = "garch") -> VolatilityProce
     """The order (1, 1) fit with a constant mean and t errors. Raises `FitFailed` if it does not converge."""
     from arch import arch_model
 
+    if not values.std():
+        raise FitFailed(f"{family} cannot be fitted to values that never change")
     for factor in FIT_SCALES:
         scale = float(values.std()) / factor
         # Rounding keeps the optimiser's path from depending on the last bits, and so on the prices' unit.

@@ -11,11 +11,12 @@ from pydantic import ValidationError
 
 from ..data.loading import Dataset
 from ..data.problem import Problem
-from ..data.splits import FEWEST_TRAINING_ROWS, Split, TooShort, cut_dates, split_at
+from ..data.splits import FEWEST_TRAINING_ROWS, Split, Unusable, check_varies, cut_dates, split_at
 from ..errors import UserError, unknown
-from ..evaluation.registry import Metric, metrics_for
+from ..evaluation.registry import Metric
 from ..models.registry import find_model
 from .config import Config, explain
+from .plugins import metrics_with
 from .space import Space, build_space
 from .tasks import TASKS, Task, task_of
 
@@ -53,7 +54,7 @@ def resolve(config: Config) -> tuple[Config, dict[str, Space]]:
 def _resolve_objective(config: Config, task: type[Task]) -> None:
     search = config.search
     search.objective = list(dict.fromkeys(search.objective)) or [task.objective]
-    metrics = metrics_for(task.name)
+    metrics = metrics_with(task.name, config.plugins)
     usable = [name for name, metric in metrics.items() if metric.objective]
     for name in search.objective:
         if name in metrics and name not in usable:
@@ -95,19 +96,21 @@ class Experiment:
 
     @classmethod
     def on(cls, config: Config, spaces: dict[str, Space], dataset: Dataset) -> "Experiment":
-        """Split each asset. One that is too short is refused if the config names it, and skipped if not."""
+        """Split each asset. One that is unusable is refused if the config names it, and skipped if not."""
         task = task_of(config, dataset.inputs)
         prices, shares = dataset.prices, (config.split.validation, config.split.test)
         longest_window = max((space.largest("window") for space in spaces.values()), default=0)
         splits, skipped = {}, dict(dataset.skipped)
         for asset in dataset.assets:
-            dates = prices.index[prices[asset].notna()]
+            series = prices[asset].dropna()
             try:
-                cuts = cut_dates(prices.index if task.reads_other_series else dates, *shares)
-                splits[asset] = split_at(dates, *cuts, task.reach, longest_window)
-            except TooShort as reason:
+                cuts = cut_dates(prices.index if task.reads_other_series else series.index, *shares)
+                split = split_at(series.index, *cuts, task.reach, longest_window)
+                check_varies(series, split)
+                splits[asset] = split
+            except Unusable as reason:
                 if config.data.assets or len(dataset.assets) == 1:
-                    raise UserError(f"'{asset}' is {reason}. Give it more rows, or change `split`.") from None
+                    raise UserError(f"'{asset}' is {reason}. Change the dates or `split`, or leave it out.") from None
                 skipped[asset] = str(reason)
         if not splits:
             raise UserError(f"No series can be used. '{asset}' is {skipped[asset]}. Check `split` and the dates.")
@@ -128,7 +131,7 @@ class Experiment:
 
     @cached_property
     def metrics(self) -> dict[str, Metric]:
-        return metrics_for(self.task.name)
+        return metrics_with(self.task.name, self.config.plugins)
 
     @property
     def trial_metrics(self) -> list[str]:

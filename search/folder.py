@@ -124,7 +124,7 @@ class RunFolder:
         try:
             return load(path.read_bytes())
         except (FileNotFoundError, SafetensorError):
-            raise UserError(f"{path} is missing or damaged. Restore it, or run again with --redo.") from None
+            raise UserError(f"{path} is missing or damaged. Restore it, or delete it and run with --redo.") from None
 
     def remove_files(self, record: Record) -> None:
         for table in PART_TABLES.get(record["kind"], ()):

@@ -5,7 +5,7 @@ import time
 import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache
 from typing import Any
 
@@ -21,6 +21,7 @@ from ..models.registry import ModelSpec
 from .scoring import Scoring, check_spread, outcome_of
 
 CHECKPOINTS = 12
+HEALTH_CHECK_ROWS = 20
 LONGEST_REASON = 500
 
 _thread_pools = cache(ThreadpoolController)
@@ -150,6 +151,9 @@ class TrialJob(ModelJob):
                 continue
             if epoch and not last:
                 yield
+        # A model may end its training before the limit.
+        if not last:
+            self.validate(model, epoch, result)
 
     def validate(self, model: Model, epoch: int, result: Result) -> None:
         model.settle()
@@ -179,9 +183,16 @@ class RetrainJob(ModelJob):
         for _ in self.train(model, result):
             pass
         model.settle()
+        if model.steps_per_epoch:
+            self.check_is_healthy(model)
         if self.keep_weights:
             result.weights = {name: np.ascontiguousarray(array) for name, array in model.state().items()}
         if self.scoring:
             record, result.tables = self.scoring.apply(model, self.fitting, self.seed)
             result.record |= record
         yield from ()
+
+    def check_is_healthy(self, model: Model) -> None:
+        """Another seed may collapse where the trial did not. The last fitted rows show it."""
+        recent = replace(self.fitting, origins=self.fitting.origins[-HEALTH_CHECK_ROWS:])
+        check_spread(outcome_of(model.predict(recent, recent.origins, self.seed, precise=False), self.fitting, recent))

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ..data.calendar import future_dates
-from ..data.loading import load_prices
+from ..data.loading import as_frame, load_prices
 from ..data.settings import BUILT_IN_SOURCES
 from ..data.splits import FEWEST_ROWS
 from ..errors import UserError, listing
@@ -17,6 +17,7 @@ from .config_file import Changes, data_settings
 
 PriceSource: TypeAlias = str | os.PathLike[str] | pd.DataFrame
 LONGEST_BRIDGED_GAP = 3  # missing rows, as over a holiday
+LONG_WEEKEND = pd.Timedelta(days=4)
 FEWEST_COMPARED_CHANGES = 10
 LOWEST_AGREEMENT = 0.2
 
@@ -25,9 +26,9 @@ def continue_prices(
     everything: pd.DataFrame, names: list[str], source: PriceSource, config: Config, changes: Changes, positive: bool
 ) -> pd.DataFrame:
     """The named series of a run's prices, each carried on by the same series in `source`."""
-    frame = source if isinstance(source, pd.DataFrame) else None
+    frame = as_frame(source)
     location = None if frame is not None else os.fspath(source)
-    data = config.data.model_dump(include={"values", "outliers"}) | {"source": location}
+    data = config.data.model_dump(include={"values", "outliers", "filled"}) | {"source": location}
     if location in BUILT_IN_SOURCES:
         data["assets"] = names
     elif location and Path(location).suffix == Path(config.data.source or "").suffix:
@@ -43,10 +44,15 @@ def continue_prices(
             raise UserError(f"The newer prices of '{name}' cannot be used: {dataset.skipped[name]}.")
     if absent := [name for name in names if name not in newer]:
         raise UserError(f"The newer prices lack {listing(absent)}; they have {listing(newer.columns)}.")
-    joined = {
-        name: join_series(everything[name].dropna(), newer[name].dropna(), positive, reading.values == "returns")
-        for name in names
-    }
+    joined = {}
+    for name in names:
+        stored = everything[name].dropna()
+        series = join_series(stored, newer[name].dropna(), positive, reading.values == "returns")
+        if reading.filled == "drop":
+            # A short update holds too few closed days for the reader to tell, but the history knows them.
+            series = series[(series.diff() != 0) | series.index.dayofweek.isin(stored.index.dayofweek)]
+        # Rows from before the run's own start were left out on purpose.
+        joined[name] = series[series.index >= stored.index[0]]
     return pd.concat(joined, axis=1, sort=True).rename_axis("date")
 
 
@@ -56,7 +62,7 @@ def join_series(stored: pd.Series, newer: pd.Series, positive: bool, is_index: b
         _check_gap(earlier, newer.iloc[1:])
         newer = (newer * earlier.iloc[-1] / newer.iloc[0]).rename({newer.index[0]: earlier.index[-1]})
     common = stored.index.intersection(newer.index)
-    _check_same_series(stored[common], newer[common])
+    _check_same_series(stored, newer[common], positive)
     earlier = stored[stored.index < newer.index[0]]
     if len(common):
         # Adjusted prices are restated after each dividend or split.
@@ -69,6 +75,8 @@ def join_series(stored: pd.Series, newer: pd.Series, positive: bool, is_index: b
 
 
 def _missing_rows(earlier: pd.Series, newer: pd.Series) -> int:
+    if newer.index[0] - earlier.index[-1] <= LONG_WEEKEND:
+        return 0
     return int((future_dates(earlier.index, LONGEST_BRIDGED_GAP + 1) < newer.index[0]).sum())
 
 
@@ -80,13 +88,20 @@ def _check_gap(earlier: pd.Series, newer: pd.Series) -> None:
         )
 
 
-def _check_same_series(stored: pd.Series, newer: pd.Series) -> None:
-    if len(stored) <= FEWEST_COMPARED_CHANGES:
+def _check_same_series(stored: pd.Series, newer: pd.Series, positive: bool) -> None:
+    """`newer` holds only the common dates."""
+    overlap = stored[newer.index]
+    if len(newer) > FEWEST_COMPARED_CHANGES:
+        with np.errstate(all="ignore"):
+            differs = overlap.diff().rank().corr(newer.diff().rank()) < LOWEST_AGREEMENT
+    elif len(newer) and positive:
+        # On so few rows, prices must be about the same, or have been restated by one exact factor.
+        gap, usual_move = np.log(newer / overlap), np.log(stored).diff().std()
+        differs = gap.abs().median() > 3 * usual_move and not (len(gap) > 2 and gap.std() < 0.1 * usual_move)
+    else:
         return
-    with np.errstate(all="ignore"):
-        agreement = stored.diff().rank().corr(newer.diff().rank())
-    if agreement < LOWEST_AGREEMENT:
+    if differs:
         raise UserError(
-            f"The newer prices of '{stored.name}' do not move with the stored ones on their {len(stored)} common "
-            f"dates (correlation {agreement:.2f}). Check that it is the same asset, quoted the same way round."
+            f"The newer prices of '{stored.name}' do not move with the stored ones on their {len(newer)} common "
+            "dates. Check that it is the same asset, quoted the same way round. After a split, give more overlap."
         )

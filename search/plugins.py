@@ -10,7 +10,7 @@ from pathlib import Path
 from types import ModuleType
 
 from ..errors import UserError
-from ..evaluation.registry import Metric
+from ..evaluation.registry import Metric, metrics_for
 from ..models.registry import ModelSpec
 
 # Each loaded plug-in, by module name, with a hash of its code.
@@ -31,10 +31,20 @@ def load_plugins(names: Iterable[str]) -> None:
         _loaded[module.__name__] = module, _digest(Path(module.__file__).read_bytes() if module.__file__ else b"")
 
 
+def _module_name(plugin: str) -> str:
+    return f"gantune_plugin_{_digest(str(Path(plugin).resolve()).encode())}" if plugin.endswith(".py") else plugin
+
+
+def metrics_with(task: str, plugins: Iterable[str]) -> dict[str, Metric]:
+    """The task's metrics, less those that another run's plug-ins left in this process."""
+    foreign = _loaded.keys() - set(map(_module_name, plugins))
+    return {name: metric for name, metric in metrics_for(task).items() if metric.function.__module__ not in foreign}
+
+
 def _run_file(path: Path) -> ModuleType:
     if not path.is_file():
         raise UserError(f"There is no plug-in file at {path}.")
-    name = f"gantune_plugin_{_digest(str(path.resolve()).encode())}"
+    name = _module_name(str(path))
     module = sys.modules[name] = ModuleType(name)
     module.__file__ = str(path)
     exec(compile(path.read_bytes(), str(path), "exec"), vars(module))

@@ -6,12 +6,13 @@ from ..data.loading import Dataset
 from ..data.outliers import find_suspects
 from ..data.splits import Split
 from ..errors import RunIncomplete, UserError, listing
+from ..printing import print_notes
 from ..progress import Progress
 from .campaign import Orders
 from .config_file import Changes
 from .experiment import Experiment, resolve
 from .folder import RunFolder
-from .newer_prices import PriceSource
+from .newer_prices import LONG_WEEKEND, PriceSource
 from .pipeline import execute, working, writing_to
 from .resume import begin, check_is_free
 from .trained import TrainedModels
@@ -33,7 +34,7 @@ def refit(
     for record in winners:
         models.check_is_known(record)
     experiment = _experiment(models, models.prices(list(models.finals), newer, changes))
-    progress.note(experiment.dataset.summary)
+    print_notes(progress.console, experiment.dataset, {})
     with writing_to(out, address, progress):
         begin(out, experiment, refit_of=[models.info["id"], len(source.journal.records)], budgets={})
         with working(out, experiment, progress) as schedule:
@@ -60,7 +61,17 @@ def refit(
 def _experiment(models: TrainedModels, prices: pd.DataFrame) -> Experiment:
     info = models.info
     assets = list(info["splits"])
-    summary = f"Refitting {len(assets)} assets on all rows, through {prices.index[-1]:%F}."
+    for name, stored in models.prices(assets, None).items():
+        before, now = stored.dropna().index, prices[name].dropna().index
+        if now[0] > before[0] + LONG_WEEKEND or now[-1] < before[-1]:
+            raise UserError(
+                f"With these prices '{name}' would run from {now[0]:%F} to {now[-1]:%F}, and lose stored rows from "
+                f"{before[0]:%F} to {before[-1]:%F}. Give prices that join the stored ones, and end no earlier."
+            )
+    summary = f"Refitting on {len(prices):,} rows, {prices.index[0]:%F} to {prices.index[-1]:%F}."
     dataset = Dataset(prices, assets, info["inputs"], summary, {}, find_suspects(prices))
     splits = {asset: Split.from_text(split) for asset, split in info["splits"].items()}
-    return Experiment(*resolve(models.config), dataset, splits, {}, info["donors"])
+    # Nothing is scored, so a plug-in's objective is not needed.
+    config = models.config.model_copy(deep=True)
+    config.search.objective = []
+    return Experiment(*resolve(config), dataset, splits, {}, info["donors"])

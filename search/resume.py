@@ -47,37 +47,49 @@ def check_is_free(folder: RunFolder) -> None:
 
 def begin(folder: RunFolder, experiment: Experiment, redo: Sequence[str] = (), **facts: Any) -> None:
     """Write what describes the run. Nothing stored is touched unless every check passes."""
-    stored = folder.read_info() if folder.holds_a_run else {}
     # A run that stopped before its first result binds nothing.
-    has_results = bool(folder.journal.records)
-    stored_config = folder.read_config() if has_results else experiment.config
+    stored = folder.read_info() if folder.journal.records else {}
+    before = folder.read_config() if stored else experiment.config
     for label in redo:
-        if label not in (known := [*stored_config.models, *experiment.spaces, *experiment.baselines]):
+        if label not in (known := [*before.models, *stored.get("redo", ()), *experiment.spaces, *experiment.baselines]):
             raise unknown("model after --redo:", label, dict.fromkeys(known))
-    if has_results:
-        if stored.get("refit_of") != facts.get("refit_of"):
+    afresh, rescore = list(redo), False
+    if stored:
+        if stored.get("refit_of") != facts.get("refit_of") or (
+            "refit_of" in facts and stored["data_hashes"] != experiment.data_hashes()
+        ):
             raise UserError(f"{folder.path} holds another run. Choose another --out.")
-        for change in _changes(stored, stored_config, experiment, redo):
+        for change in _changes(stored, before, experiment, redo):
             raise UserError(f"{folder.path} holds results that this config would make wrong: {change}")
         experiment.donors = stored["donors"]
-        experiment.config.final.seeds = max(experiment.config.final.seeds, stored_config.final.seeds)
-    info = _origin() | stored | _description(experiment) | facts | {"state": "running"}
-    folder.write_info(info | {"recommended": {}})
+        experiment.config.final.seeds = max(experiment.config.final.seeds, before.final.seeds)
+        rescore = stored["plugin_code"]["metrics"] != _plugin_code(experiment)["metrics"]
+        if stored["state"] == "running":
+            # The same command resumes, even with its --redo.
+            begun = [
+                label for label in stored.get("redo", ()) if not any(_model_changes(stored, before, experiment, label))
+            ]
+            afresh = [label for label in redo if label not in begun]
+    running = {"state": "running", "recommended": {}}
+    info = _origin() | stored | _description(experiment) | facts | running | {"redo": list(redo)}
+    # Old results go before the new description comes, so that a crash between leaves none under the wrong one.
+    folder.write_info(stored | running | {"redo": []} if stored else info)
     folder.remove_reports()
-    _discard(folder, redo)
+    _discard(folder, afresh, rescore)
     config = experiment.config.as_dict()
     config["tracking"]["uri"] = without_credentials(config["tracking"]["uri"])
     write_text(folder.path / "config.yaml", yaml.safe_dump(config, sort_keys=False, allow_unicode=True))
     folder.write_parquet(folder.path / "data.parquet", experiment.dataset.prices, index=True)
+    folder.write_info(info)
 
 
-def _discard(folder: RunFolder, labels: Sequence[str]) -> None:
-    """Forget these models' results, and any failed shared fit that might be why they are done again."""
+def _discard(folder: RunFolder, labels: Sequence[str], finals: bool) -> None:
+    """Forget these models' results, any failed shared fit that may be why they are redone, and fits that are lost."""
 
     def keep(record: dict[str, Any]) -> bool:
-        return record["model"] not in labels and not (
-            labels and record["kind"] == "fit" and record["state"] == "failed"
-        )
+        if record["kind"] == "fit":
+            return not labels if record["state"] == "failed" else folder.weights_path(record).exists()
+        return record["model"] not in labels and not (finals and record["kind"] == "final")
 
     dropped = [record for record in folder.journal.records.values() if not keep(record)]
     folder.journal.rewrite(keep)
@@ -103,18 +115,24 @@ def _changes(stored: dict[str, Any], before: Config, experiment: Experiment, red
         yield f"the `split` of {listing(moved)} has changed. {afresh}"
     code = _plugin_code(experiment)
     for name, digest in stored["plugin_code"]["metrics"].items():
-        if code["metrics"].get(name) != digest:
+        if name in stored["trial_metrics"] and code["metrics"].get(name) != digest:
             yield f"the plug-in code of the metric `{name}` has changed. {afresh}"
-    for label, space in old["models"].items():
-        if label in redo or label in experiment.baselines:
-            continue
-        if label not in new["models"]:
-            yield f"the model `{label}` is no longer in it. Put it back, or delete its results with --redo {label}."
-        if stored["plugin_code"]["models"].get(label) != code["models"].get(label):
-            yield f"the plug-in code of `{label}` has changed. Start it afresh with --redo {label}."
-        for name, was in space.items():
-            if was != (now := new["models"][label].get(name)):
-                yield f"`models.{label}.{name}` was {was} and is now {now}. Start it afresh with --redo {label}."
+    for label in before.models:
+        if label not in redo:
+            yield from _model_changes(stored, before, experiment, label)
+
+
+def _model_changes(stored: dict[str, Any], before: Config, experiment: Experiment, label: str) -> Iterator[str]:
+    if label in experiment.baselines or label not in before.models:
+        return
+    if label not in experiment.spaces:
+        yield f"the model `{label}` is no longer in it. Put it back, or delete its results with --redo {label}."
+        return
+    if stored["plugin_code"]["models"].get(label) != _plugin_code(experiment)["models"].get(label):
+        yield f"the plug-in code of `{label}` has changed. Start it afresh with --redo {label}."
+    for name, was in before.models[label].items():
+        if was != (now := experiment.config.models[label].get(name)):
+            yield f"`models.{label}.{name}` was {was} and is now {now}. Start it afresh with --redo {label}."
 
 
 def _plugin_code(experiment: Experiment) -> dict[str, dict[str, str]]:

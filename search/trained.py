@@ -15,6 +15,7 @@ from .config_file import Changes
 from .folder import RunFolder
 from .journal import Record
 from .newer_prices import PriceSource, continue_prices
+from .plugins import code_hashes
 from .scoring import forecast_columns
 from .tasks import task_of
 
@@ -56,6 +57,13 @@ class TrainedModels:
             raise UserError(
                 f"`{record['model']}` comes from a plug-in, and opening a run never imports one. If you trust it, "
                 f"name it with --plugin, or `plugins=` in Python. The run used: {listing(self.config.plugins)}."
+            )
+
+        trained_with = self.info.get("plugin_code", {}).get("models", {}).get(label := record["model"])
+        loaded = code_hashes({label: find_model(self.task.name, record["name"])}, {})["models"].get(label)
+        if trained_with and loaded and loaded != trained_with:
+            raise UserError(
+                f"The plug-in of `{label}` has changed since it was trained. Name the version that the run used."
             )
 
     def restore(self, record: Record) -> Model:

@@ -65,15 +65,17 @@ def curves_table(folder: RunFolder) -> pd.DataFrame:
     frames, users = [], defaultdict(list)
     for winner in folder.journal.of_kind("validation"):
         for fit in winner.get("fits", ()):
-            users[winner["asset"], repr(fit)].append(winner["model"])
+            # A pooled fit belongs to no asset.
+            for owner in (winner["asset"], ""):
+                users[owner, repr(fit)].append((winner["asset"], winner["model"]))
     for record in folder.journal.with_curves():
         if record["kind"] in CURVE_STAGES and record["curves"] and record.get("stage", "search") == "search":
             number = record.get("repeat", record.get("trial", 0))
-            labels = [record["model"]]
+            studies = [(record["asset"], record["model"])]
             if record["kind"] == "fit":
-                labels = users.get((record["asset"], repr(record["settings"])), [record["key"]])
+                studies = users.get((record["asset"], repr(record["settings"])), [(record["asset"], record["key"])])
             stage = CURVE_STAGES[record["kind"]]
-            frames += [((record["asset"], label, stage, number), record["curves"]) for label in labels]
+            frames += [((*study, stage, number), record["curves"]) for study in studies]
     owners = pd.DataFrame([owner for owner, _ in frames], columns=["asset", "model", "stage", "trial"])
     points = pd.DataFrame([point for _, curves in frames for point in curves], columns=["epoch", "name", "value"])
     return owners.loc[owners.index.repeat([len(curves) for _, curves in frames])].reset_index(drop=True).join(points)

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from gantune.data.problem import windows
-from gantune.data.splits import Split, TooShort, cut_dates, split_at
+from gantune.data.splits import Split, Unusable, cut_dates, split_at
 
 
 @given(st.integers(400, 3000), st.floats(0.1, 0.3), st.floats(0.1, 0.3))
@@ -33,7 +33,7 @@ def test_a_cut_date_on_a_weekend_starts_the_period_on_the_next_row():
 @pytest.mark.parametrize(("test", "window", "period"), [(date(2030, 1, 1), 15, "test"), (0.2, 200, "training")])
 def test_a_period_with_too_few_rows_is_named(test, window, period):
     dates = pd.bdate_range("2020-01-01", periods=500)
-    with pytest.raises(TooShort, match=f"for the {period} period"):
+    with pytest.raises(Unusable, match=f"for the {period} period"):
         split_at(dates, *cut_dates(dates, 0.16, test), horizon=1, window=window)
 
 

@@ -139,7 +139,7 @@ def test_the_headline_owns_up_when_a_baseline_wins_by_as_much():
     run = run_of_losses(test, losses("AB", gan=1, fhs=1, historical=0.99), ["historical", "fhs"])
     first, _, caveat, over_assets, _ = headline(run)
     assert first == "A searched model beat the best baseline, historical, on 2 of 2 assets."
-    assert caveat == "But another baseline did at least as well on test: fhs on A and B."
+    assert caveat == "But another baseline did about as well or better on test: fhs on A and B."
     assert over_assets.endswith("That of the baseline fhs is 11.0% lower.")
 
 

@@ -1,5 +1,6 @@
 """The protocol, through the pipeline's own jobs."""
 
+import shutil
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,7 +12,9 @@ from gantune.errors import UserError
 from gantune.models.base import FitFailed
 from gantune.models.historical import Historical
 from gantune.models.volatility_process import GarchFit
+from gantune.search.campaign import Orders
 from gantune.search.conclusion import conclude
+from gantune.search.jobs import Slot
 
 PRICES = garch_prices("AB")
 SMALL = {"search": {"trials": 2, "epochs": 3}, "final": {"seeds": 1}}
@@ -32,6 +35,8 @@ class Faulty(Historical):
     def epochs(self):
         if self.settings.fault == "raises":
             raise RuntimeError("out of luck")
+        if self.settings.fault == "stops early":
+            return
         while True:
             yield {"loss_generator": np.nan if self.settings.fault == "nan" else 1.0}
 
@@ -188,6 +193,45 @@ def test_redo_starts_a_changed_model_afresh(tmp_path):
     redone = quick(tmp_path, redo=["faulty"], knob=0.9)
     assert not first & ids(redone)
     assert gantune.load(tmp_path).trials["knob"].min() >= 0.9
+
+
+def test_an_interrupted_redo_resumes_under_the_same_command(tmp_path):
+    quick(tmp_path)
+    begun = ids(quick(tmp_path, redo=["faulty"], knob=0.9, most_jobs=3))
+    assert begun < ids(quick(tmp_path, redo=["faulty"], knob=0.9))
+    assert not begun & ids(quick(tmp_path, redo=["faulty"], knob=0.8))
+
+
+def test_a_model_that_ends_its_training_early_is_still_scored(tmp_path):
+    folder = quick(tmp_path, models={"faulty": {"fault": "stops early"}})
+    assert all(state == "complete" and value > 0 for state, _, value in trial_scores(folder).values())
+
+
+def test_a_final_model_that_collapses_is_failed():
+    order = Orders(experiment_on(PRICES, models=["faulty"])).retrain(
+        "A", "faulty", {"settings": {"fault": "collapses"}, "best_epoch": 1, "trial": 0}, "refit"
+    )
+    *_, result = order.job.run(Slot(), {})
+    assert "collapsed" in result.record["error"]
+    assert result.weights is None
+
+
+def test_a_faulty_plug_in_metric_costs_no_model_and_is_scored_once_mended(tmp_path):
+    plugin = tmp_path / "mine.py"
+    for body in ("outcome.tpyo", "len(outcome.actual)"):
+        plugin.write_text(f"import gantune\n@gantune.register_metric('mine')\ndef mine(outcome): return {body}")
+        folder = search_here(PRICES[["A"]], tmp_path / "run", models=["fhs"], plugins=[plugin])
+        final = folder.journal.find("final", "A", "fhs", 0)
+        assert final["state"] == "complete"
+        assert "AttributeError" in final["missing"]["mine"] if "tpyo" in body else final["scores"]["mine"] == 80
+    assert "mine" not in experiment_on(PRICES).metrics
+
+
+def test_a_lost_shared_fit_is_made_again(tmp_path):
+    search_here(PRICES[["A"]], tmp_path, models=["fhs"], most_jobs=6)
+    shutil.rmtree(tmp_path / "fits")
+    folder = search_here(PRICES[["A"]], tmp_path, models=["fhs"])
+    assert folder.journal.find("final", "A", "fhs", 0)["state"] == "complete"
 
 
 @pytest.mark.slow

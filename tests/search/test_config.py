@@ -98,6 +98,15 @@ def test_a_short_series_is_skipped_if_it_came_with_the_file_and_refused_if_named
         experiment_on(prices, data={"assets": ["A", "B"]})
 
 
+@pytest.mark.parametrize(("rows", "period"), [(slice(260), "training"), (slice(-90, None), "test")])
+def test_a_series_that_is_pegged_or_delisted_for_a_whole_period_is_skipped(rows, period):
+    prices = garch_prices("AB")
+    prices.iloc[rows, 1] = 100.0
+    assert experiment_on(prices, data={"filled": "keep"}).skipped == {
+        "B": f"constant at 100 through its {period} period"
+    }
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("change", ["search.trails=2", "data.assets=[EURO]", "models.fingan={}", "data.end=2020-02-01"])
 def test_a_mistake_exits_with_2_before_ray_is_imported_or_anything_is_stored(tmp_path, change):

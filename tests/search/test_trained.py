@@ -14,6 +14,8 @@ import gantune
 from gantune.cli import app
 from gantune.errors import UserError
 from gantune.search.conclusion import conclude
+from gantune.search.folder import RunFolder
+from gantune.search.trained import TrainedModels
 
 pytestmark = pytest.mark.slow
 
@@ -79,6 +81,18 @@ def test_newer_prices_continue_the_stored_history(run, newer):
     np.testing.assert_allclose(run.forecast(model="fhs", data=newer)["var_99"], expected["var_99"])
 
 
+def test_one_new_row_or_a_series_is_enough(run):
+    assert (run.forecast(data=LATER.iloc[600:601])["last_date"] == LATER.index[600]).all()
+    assert run.forecast("NA", data=LATER["NA"])["last_price"].item() == LATER["NA"].iloc[-1]
+
+
+def test_an_update_brings_in_no_filled_weekend_and_no_row_from_before_the_start(run):
+    models = TrainedModels(RunFolder(run.folder))
+    older = LATER.iloc[:5].set_axis(pd.bdate_range(end="2014-12-31", periods=5, name="date"))
+    for newer in (LATER.iloc[597:].resample("D").ffill(), pd.concat([older, LATER])):
+        assert list(models.prices(ASSETS, newer).index) == list(LATER.index)
+
+
 def test_paths_continue_from_the_last_price_on_the_assets_calendar_and_repeat_by_seed(run):
     paths = run.simulate("NA", "garch-fingan", days=7, paths=5, seed=1)
     assert list(paths) == ["asset", "path", "date", "return", "price"]
@@ -133,6 +147,8 @@ def test_streamed_blocks_make_one_file_that_evaluate_reads(run, tmp_path, monkey
         (lambda run: run.forecast(data=LATER.iloc[-5:]), "Too short a history"),
         (lambda run: run.forecast(data=LATER.iloc[:10]), "Too short a history"),
         (lambda run: run.forecast(data=1 / LATER), "quoted the same way round"),
+        (lambda run: run.forecast(data=1 / LATER.iloc[595:]), "quoted the same way round"),
+        (lambda run: run.refit(LATER.iloc[:500], out=run.folder.parent / "new"), "lose stored rows"),
         (lambda run: run.forecast(data=LATER[ASSETS[:2]]), "lack NA"),
         (lambda run: run.forecast("NA", data=LATER[["BRK/B"]].iloc[600:]), "lack NA"),
         (lambda run: run.simulate(days=10**7, paths=1), "over the limit"),
