@@ -157,7 +157,7 @@ class Campaign:
         """Where studies already run several trials at once, they also take over the slots of those that end."""
         if len(self.studies) >= slots:
             return len(self.studies)
-        return max(1, sum(1 for study in self.studies if study.unasked or study.running))
+        return max(1, sum(1 for study in self.studies if study.unasked))
 
     def should_prune(self, study: Study, number: int, record: Record) -> bool:
         return study.should_prune(number, record["progress"])
@@ -165,7 +165,7 @@ class Campaign:
     def end_trial(self, study: Study, record: Record) -> None:
         study.tell(record)
         self.continue_study(study)
-        if not study.running:
+        if not study.unasked:
             self.widen()
 
     def retrain(self, asset: str, label: str, winner: Record | None) -> None:

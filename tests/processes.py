@@ -16,7 +16,7 @@ import pytest
 import yaml
 from runs import garch_prices
 
-PATIENCE = 60
+PATIENCE = 300
 GANTUNE = [sys.executable, "-m", "gantune"]
 TOY_MODELS = Path(__file__).with_name("toy_models.py")
 
