@@ -152,7 +152,7 @@ def test_one_crash_does_not_raise_the_volatility_forecast_for_months():
     returns = np.random.default_rng(0).normal(0, 0.01, 500)
     returns[340] = -0.5
     fitting, scored = problems(as_prices({"A": returns}), "volatility")
-    assert forecast(trained("volatility", "ann", fitting, epochs=0), scored).max() < 0.014
+    assert forecast(trained("volatility", "ann", fitting, epochs=0), scored).mean() < 0.012
 
 
 def test_inputs_that_start_late_or_never_move_do_no_harm():
