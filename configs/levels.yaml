@@ -1,4 +1,4 @@
-# Four markets, each forecast from all four, with and without synthetic data: about three minutes on two cores.
+# Four markets, each forecast from all four, with and without synthetic data: under four minutes on two cores.
 name: levels
 task: levels
 data:
