@@ -40,7 +40,7 @@ class Progress:
         if self.done:
             self.note(f"Resuming: {self._counts()}.")
         self.started = self.last_line = time.monotonic()
-        self.done_at_start, self.failures_shown = self._finished(), 0
+        self.trained_at_start, self.failures_shown = self._trained(), 0
         if self.console.is_terminal:
             text = bars.TextColumn("{task.description}", markup=False)
             self.bar = bars.Progress(
@@ -66,10 +66,14 @@ class Progress:
         if record["kind"] == "trial":
             self.done.update(["trial", record["state"]])
         elif record["kind"] != "fit":
-            self.done["retraining"] += 1
+            self.done.update(["retraining", "baseline" if record.get("trial") is None else "winner"])
 
     def _finished(self) -> int:
         return sum(min(self.done[kind], total) for kind, total in self.totals.items())
+
+    def _trained(self) -> int:
+        """Baselines take almost no time, so they would flatter the pace."""
+        return self.done["trial"] + self.done["winner"]
 
     def _counts(self) -> str:
         done, totals = self.done, self.totals
@@ -78,7 +82,7 @@ class Progress:
         return (trials if totals["trial"] else "") + final
 
     def _status(self) -> str:
-        new, left = self._finished() - self.done_at_start, self.totals.total() - self._finished()
+        new, left = self._trained() - self.trained_at_start, self.totals.total() - self._finished()
         if new < 5 or not left:
             return self._counts()
         return f"{self._counts()}, about {_clock((time.monotonic() - self.started) * left / new)} left"

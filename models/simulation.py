@@ -24,20 +24,21 @@ def run_paths(
 ) -> Iterator[np.ndarray]:
     """Yield each step's returns, shape (paths,), continuing from the problem's last row.
 
-    `dates` has a date for each step and one more. `ranks` gives each step's ranks, which tie assets together.
+    `dates` has a date for each step. `ranks` gives each step's ranks, which tie assets together.
     """
     context = select(model.context(problem, np.array([len(problem.dates) - 1])), np.zeros(paths, np.intp))
     steps = None if ranks is None else iter(ranks)
-    for next_date in dates[1:]:
+    for step in range(1, len(dates) + 1):
         returns = model.sample(context, 1, rng)[:, 0] if steps is None else model.draw_at(context, next(steps), rng)
         yield returns
-        context = model.advance(context, returns, next_date)
+        if step < len(dates):
+            context = model.advance(context, returns, dates[step])
 
 
 def long_run_mean(model: ReturnsModel, problem: Problem) -> float:
     """The mean return of the model's own paths, from a pilot simulation that is the same every time."""
     rng = np.random.default_rng(0)
-    dates = future_dates(pd.DatetimeIndex(problem.dates), PILOT_STEPS + 1).to_numpy()
+    dates = future_dates(pd.DatetimeIndex(problem.dates), PILOT_STEPS).to_numpy()
     # Ranks spread evenly over the paths take most of the noise out of the mean.
     even = ((rng.permutation(PILOT_PATHS) + rng.random(PILOT_PATHS)) / PILOT_PATHS for _ in dates)
     steps = run_paths(model, problem, dates, PILOT_PATHS, rng, even if model.takes_ranks else None)

@@ -50,7 +50,7 @@ def continue_prices(
         series = join_series(stored, newer[name].dropna(), positive, reading.values == "returns")
         if reading.filled == "drop":
             # A short update holds too few closed days for the reader to tell, but the history knows them.
-            series = series[(series.diff() != 0) | series.index.dayofweek.isin(stored.index.dayofweek)]
+            series = series[(series.diff() != 0) | series.index.day_of_week.isin(stored.index.day_of_week)]
         # Rows from before the run's own start were left out on purpose.
         joined[name] = series[series.index >= stored.index[0]]
     return pd.concat(joined, axis=1, sort=True).rename_axis("date")

@@ -68,7 +68,7 @@ class Scenarios:
         self.models, self.chosen, self.prices, self.seed, self.drift = models, chosen, prices, seed, drift
         self.problems = {asset: models.latest(prices, records[0]) for asset, records in chosen.items()}
         self.dates = {
-            asset: future_dates(pd.DatetimeIndex(problem.dates), days + 1).to_numpy()
+            asset: future_dates(pd.DatetimeIndex(problem.dates), days).to_numpy()
             for asset, problem in self.problems.items()
         }
         self.daily = all((dates == dates.astype("datetime64[D]")).all() for dates in self.dates.values())
@@ -101,7 +101,7 @@ class Scenarios:
     def _returns(self, asset: str, members: list[tuple[ReturnsModel, float]], first: int, count: int) -> np.ndarray:
         """Shape (paths, steps). The seeds' models take the paths in turn."""
         rng, dates = np.random.default_rng(derive_seed(self.seed, asset, first)), self.dates[asset]
-        returns = np.empty((count, len(dates) - 1))
+        returns = np.empty((count, len(dates)))
         for turn, (model, mean) in enumerate(members[:count]):
             own = slice(turn, None, len(members))
             ranks = (
@@ -122,7 +122,7 @@ class Scenarios:
 
     def _table(self, asset: str, first: int, returns: np.ndarray) -> pa.Table:
         count, steps = returns.shape
-        dates = self.dates[asset][:-1]
+        dates = self.dates[asset]
         with np.errstate(over="ignore"):
             prices = self.prices[asset].dropna().iloc[-1] * np.exp(returns.cumsum(axis=1))
         return pa.table(

@@ -90,7 +90,7 @@ def generated_paths(model: Model, fitting: Problem, outcome: Outcome, seed: int)
         "generated-window": outcome.generated_windows,
     }
     if isinstance(model, ReturnsModel):
-        dates = future_dates(pd.DatetimeIndex(fitting.dates), FREE_STEPS + 1).to_numpy()
+        dates = future_dates(pd.DatetimeIndex(fitting.dates), FREE_STEPS).to_numpy()
         kinds["free"] = np.column_stack(list(run_paths(model, fitting, dates, FREE_PATHS, np.random.default_rng(seed))))
     parts = []
     for kind, paths in kinds.items():

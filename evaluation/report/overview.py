@@ -23,7 +23,7 @@ from .blocks import (
     p_value,
     text_column,
 )
-from .glossary import LOSSES, MODELS
+from .glossary import LOSSES, describe_model
 from .leaderboard import INTERVALS, VERDICT_TONES, against_reference, name_cell, verdict_cell
 from .views import RunView, metric_title
 
@@ -32,7 +32,7 @@ VERDICT_SIGNS = {"better": "▼ ", "worse": "▲ "}
 
 def _meaning(run: RunView, label: str) -> str:
     model = run.tables.models[label]
-    return MODELS.get(model, "") if model == label else f"a variant of {model}"
+    return describe_model(model) if model == label else f"a variant of {model}"
 
 
 def model_columns(run: RunView, **column: Any) -> list[Column]:
