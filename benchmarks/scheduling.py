@@ -95,6 +95,8 @@ def report_slots(found: Measured, slots: int) -> None:
     """From the end of the first trial, when every worker is up, until a study runs out of trials."""
     began = found.ended - found.took
     start, end = found.ended.min(), min(began[found.asset == asset].max() for asset in set(found.asset))
+    # Trials that were running when the run was stopped left no record.
+    end = min(end, found.ended.max() - found.slept.max())
     held = np.clip(found.ended, start, end) - np.clip(began, start, end)
     trials, available = ((start < began) & (began <= end)).sum(), slots * (end - start)
     asleep = np.minimum(held, found.slept).sum()

@@ -8,6 +8,7 @@ from collections import deque
 from typing import Any
 
 from ray.exceptions import RayActorError, RayTaskError
+from ray.tune.callback import CallbackList
 from ray.tune.experiment import Trial
 
 SECONDS_TO_KEEP_AN_IDLE_ACTOR = 60.0
@@ -21,6 +22,8 @@ class Upkeep:
         self.last_failure: Exception | None = None
         # An actor holds nothing worth waiting for.
         controller._actor_force_cleanup_timeout = 0
+        # Its only callback prints progress, which is off, and keeps every trial.
+        controller._callbacks = CallbackList([])
         self._watch_failures()
 
     def _watch_failures(self) -> None:
