@@ -25,6 +25,8 @@ types: $(INSTALLED)
 
 bench: $(INSTALLED)
 	$(BIN)/python benchmarks/fingan_step.py
+	$(BIN)/python benchmarks/wgan_epoch.py
+	$(BIN)/python benchmarks/load_prices.py
 
 install: $(INSTALLED)
 
