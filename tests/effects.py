@@ -1,7 +1,7 @@
 """Simulated returns, each with an effect that GARCH cannot see."""
 
 import numpy as np
-from runs import garch_returns
+from small_runs import garch_returns
 
 
 def autocorrelated_mean(rows, rng, strength=0.35):

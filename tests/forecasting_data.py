@@ -2,7 +2,7 @@
 
 import numpy as np
 import pandas as pd
-from runs import experiment_on
+from small_runs import experiment_on
 
 from gantune.models.hardware import prepare_runtime
 from gantune.models.registry import find_model

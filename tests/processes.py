@@ -14,7 +14,7 @@ from pathlib import Path
 import psutil
 import pytest
 import yaml
-from runs import garch_prices
+from small_runs import garch_prices
 
 PATIENCE = 300
 GANTUNE = [sys.executable, "-m", "gantune"]

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 from processes import journal
-from runs import experiment_on, garch_prices, search_here
+from small_runs import experiment_on, garch_prices, search_here
 
 from gantune.search import study as studies
 from gantune.search.study import Study

@@ -3,7 +3,7 @@ from itertools import islice
 import numpy as np
 import pytest
 import torch
-from runs import as_prices, experiment_on
+from small_runs import as_prices, experiment_on
 from torch import nn
 
 from gantune.models.fingan_networks import Judge, LastStep

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import torch
 from forecasting_data import SMALL_GAN, dated, forecast, lead_and_lag, problems, rmse, trained
-from runs import as_prices, experiment_on, garch_prices, garch_returns
+from small_runs import as_prices, experiment_on, garch_prices, garch_returns
 
 from gantune.models.base import FitFailed, Runtime
 from gantune.models.forecasting import augmentation, encoding

@@ -3,8 +3,8 @@ import pytest
 from forecasting_data import dated, forecast, lead_and_lag, problems, rmse, trained
 from hypothesis import given
 from hypothesis import strategies as st
-from runs import as_prices, garch_prices
 from scipy.signal import lfilter
+from small_runs import as_prices, garch_prices
 
 from gantune.data.volatility import VolatilityTarget
 from gantune.models.forecasting.arima import stable_polynomial

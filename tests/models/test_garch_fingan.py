@@ -4,7 +4,7 @@ import torch
 from effects import EFFECTS
 from hypothesis import given
 from hypothesis import strategies as st
-from runs import as_prices, experiment_on, garch_prices, search_here
+from small_runs import as_prices, experiment_on, garch_prices, search_here
 
 from gantune.models.base import Runtime
 from gantune.models.garch_fingan import calendar_terms

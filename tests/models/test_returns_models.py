@@ -7,7 +7,7 @@ from itertools import islice
 import numpy as np
 import pytest
 import torch
-from runs import experiment_on, garch_prices
+from small_runs import experiment_on, garch_prices
 
 from gantune.models.base import Runtime
 from gantune.models.hardware import prepare_runtime

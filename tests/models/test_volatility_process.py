@@ -4,8 +4,8 @@ from arch import arch_model
 from arch.univariate.base import ARCHModelResult
 from hypothesis import given
 from hypothesis import strategies as st
-from runs import garch_returns
 from scipy.signal import lfilter
+from small_runs import garch_returns
 
 from gantune.models.base import FitFailed
 from gantune.models.volatility_process import ARCH_OPTIONS, decayed_sum, fit_process

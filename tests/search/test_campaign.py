@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pytest
-from runs import experiment_on, garch_prices, search_here
+from small_runs import experiment_on, garch_prices, search_here
 
 import gantune
 from gantune.errors import UserError

@@ -4,7 +4,7 @@ import sys
 
 import numpy as np
 import pytest
-from runs import experiment_on, garch_prices
+from small_runs import experiment_on, garch_prices
 
 from gantune.configs import built_in_configs
 from gantune.errors import UserError

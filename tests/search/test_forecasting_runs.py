@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from forecasting_data import SMALL_GAN, dated
-from runs import as_prices, garch_prices, search_here
+from small_runs import as_prices, garch_prices, search_here
 
 import gantune
 from gantune.search.conclusion import conclude

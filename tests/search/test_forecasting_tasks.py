@@ -3,7 +3,7 @@ import pytest
 from forecasting_data import dated, lead_and_lag
 from hypothesis import given
 from hypothesis import strategies as st
-from runs import experiment_on, garch_prices
+from small_runs import experiment_on, garch_prices
 
 from gantune.errors import UserError
 from gantune.search.config_file import read_config

@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 from mlflow import MlflowClient
 from processes import GANTUNE, assert_mirrored, completed, free_port, journal, mlflow_runs, serving
-from runs import garch_prices, search_here
+from small_runs import garch_prices, search_here
 
 import gantune
 from gantune.progress import Progress

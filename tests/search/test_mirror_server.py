@@ -10,7 +10,7 @@ import mlflow
 import pytest
 from mlflow import MlflowClient
 from processes import assert_mirrored, free_port, mlflow_runs, serving, wait_for
-from runs import garch_prices, search_here
+from small_runs import garch_prices, search_here
 
 from gantune.progress import Progress
 from gantune.search.conclusion import conclude

@@ -7,7 +7,7 @@ import sys
 import numpy as np
 import pandas as pd
 import pytest
-from runs import as_prices, garch_returns, search_here
+from small_runs import as_prices, garch_returns, search_here
 from typer.testing import CliRunner
 
 import gantune
