@@ -1,78 +1,160 @@
 """Users' own models and metrics. A plug-in is imported only when the user names it."""
 
 import hashlib
-import importlib.util
+import importlib
 import inspect
 import sys
 import traceback
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 from types import ModuleType
 
 from ..errors import UserError
-from ..evaluation.registry import Metric, metrics_for
+from ..evaluation.registry import TASKS, Metric, metrics_for
+from ..models.base import Model
 from ..models.registry import ModelSpec
 
-# Each loaded plug-in, by module name, with a hash of its code.
-_loaded: dict[str, tuple[ModuleType, str]] = {}
+
+@dataclass(frozen=True)
+class Plugin:
+    """The user's own modules, by name, and a hash of their code as it was loaded."""
+
+    modules: dict[str, ModuleType]
+    digest: str
+
+    @property
+    def has_a_model(self) -> bool:
+        members = (member for module in self.modules.values() for member in vars(module).values())
+        classes = (member for member in members if inspect.isclass(member))
+        return any(Model in cls.__mro__ and cls.__module__ in self.modules for cls in classes)
+
+
+_loaded: dict[str, Plugin] = {}
+_helper_names: set[str] = set()
+# Metrics stay registered when their plug-in is loaded again, even if it no longer has them.
+_outdated: list[Metric] = []
 
 
 def load_plugins(names: Iterable[str]) -> None:
-    """Each name is a .py file or an importable module. A file is read afresh, so that edits take effect."""
-    for name in names:
+    """Each name is a .py file or an importable module. Edits since it was last loaded take effect."""
+    for name in map(_full_name, names):
         try:
-            module = _run_file(Path(name)) if name.endswith(".py") else importlib.import_module(name)
+            modules = _run_file(Path(name)) if name.endswith(".py") else _import(name)
         except UserError:
             raise
         except Exception as error:
             lines = [frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == name]
             where = f" at line {lines[-1]}" if lines else ""
             raise UserError(f"The plug-in {name} failed to load{where}: {type(error).__name__}: {error}") from error
-        _loaded[module.__name__] = module, _digest(Path(module.__file__).read_bytes() if module.__file__ else b"")
+        _loaded.pop(name, None)  # the latest load comes last
+        _loaded[name] = Plugin(modules, _hash_files(modules))
 
 
-def _module_name(plugin: str) -> str:
-    return f"gantune_plugin_{_digest(str(Path(plugin).resolve()).encode())}" if plugin.endswith(".py") else plugin
+def _full_name(name: str) -> str:
+    return str(Path(name).expanduser().resolve()) if name.endswith(".py") else name
+
+
+def _run_file(path: Path) -> dict[str, ModuleType]:
+    """The file as a module, with any modules that it imports from beside it."""
+    if not path.is_file():
+        raise UserError(f"There is no plug-in file at {path}.")
+    _retire_metrics(str(path))
+    name = f"gantune_plugin_{_hash(str(path).encode())}"
+    module = sys.modules[name] = ModuleType(name)
+    module.__file__ = str(path)
+    with _importing_from(path.parent) as helpers:
+        # Not an import, whose cached bytecode can miss a quick edit.
+        exec(compile(path.read_bytes(), path, "exec"), vars(module))
+    return {name: module} | helpers
+
+
+@contextmanager
+def _importing_from(folder: Path) -> Iterator[dict[str, ModuleType]]:
+    """Gathers the modules that the block imports from a folder. They are read afresh, even if a plug-in had them."""
+    earlier = {name: sys.modules.pop(name) for name in _helper_names & sys.modules.keys()}
+    before = set(sys.modules)
+    helpers: dict[str, ModuleType] = {}
+    sys.path.append(str(folder))
+    importlib.invalidate_caches()
+    try:
+        yield helpers
+    finally:
+        sys.path.remove(str(folder))
+        helpers |= _modules_under(name for name in sys.modules.keys() - before if _lies_in(folder, name))
+        _helper_names.update(helpers)
+        sys.modules.update(earlier | helpers)
+
+
+def _lies_in(folder: Path, name: str) -> bool:
+    module = vars(sys.modules[name]) if isinstance(sys.modules[name], ModuleType) else {}
+    return module.get("__file__") == str(folder / f"{name}.py") or str(folder / name) in module.get("__path__", ())
+
+
+def _import(name: str) -> dict[str, ModuleType]:
+    if (earlier := _loaded.get(name)) and earlier.digest != _hash_files(earlier.modules):
+        _retire_metrics(name)
+        for module in earlier.modules:
+            sys.modules.pop(module, None)
+    importlib.import_module(name)
+    return _modules_under([name])
+
+
+def _modules_under(packages: Iterable[str]) -> dict[str, ModuleType]:
+    prefixes = tuple(f"{package}." for package in packages)
+    return {name: sys.modules[name] for name in sorted(sys.modules) if f"{name}.".startswith(prefixes)}
+
+
+def _retire_metrics(name: str) -> None:
+    if earlier := _loaded.get(name):
+        registered = (metric for task in TASKS for metric in metrics_for(task).values())
+        _outdated.extend(metric for metric in registered if metric.function.__module__ in earlier.modules)
+
+
+def _supplier(member: object) -> Plugin | None:
+    return next((plugin for plugin in reversed(_loaded.values()) if member.__module__ in plugin.modules), None)
 
 
 def metrics_with(task: str, plugins: Iterable[str]) -> dict[str, Metric]:
     """The task's metrics, less those that another run's plug-ins left in this process."""
-    foreign = _loaded.keys() - set(map(_module_name, plugins))
-    return {name: metric for name, metric in metrics_for(task).items() if metric.function.__module__ not in foreign}
-
-
-def _run_file(path: Path) -> ModuleType:
-    if not path.is_file():
-        raise UserError(f"There is no plug-in file at {path}.")
-    name = _module_name(str(path))
-    module = sys.modules[name] = ModuleType(name)
-    module.__file__ = str(path)
-    exec(compile(path.read_bytes(), str(path), "exec"), vars(module))
-    return module
+    named = set(map(_full_name, plugins))
+    ours = {module for name in named & _loaded.keys() for module in _loaded[name].modules}
+    return {
+        name: metric
+        for name, metric in metrics_for(task).items()
+        if (metric.function.__module__ in ours or not _supplier(metric.function))
+        and not any(metric is outdated for outdated in _outdated)
+    }
 
 
 def send_plugins_by_value() -> None:
-    """Workers then need no copy of a plug-in's file."""
+    """Workers then need no copy of a plug-in's files."""
     from ray import cloudpickle
 
-    for module, _ in _loaded.values():
-        cloudpickle.register_pickle_by_value(module)
+    for plugin in _loaded.values():
+        for name in plugin.modules.keys() & sys.modules.keys():
+            cloudpickle.register_pickle_by_value(sys.modules[name])
 
 
 def code_hashes(specs: Mapping[str, ModelSpec], metrics: Mapping[str, Metric]) -> dict[str, dict[str, str]]:
     """What stored results depend on, for each label and each metric that a plug-in supplies."""
-    homes = {spec.cls.__module__ for spec in specs.values()}
     hashes: dict[str, dict[str, str]] = {"models": {}, "metrics": {}}
     for label, spec in specs.items():
-        if spec.cls.__module__ in _loaded:
-            hashes["models"][label] = _loaded[spec.cls.__module__][1]
+        if plugin := _supplier(spec.cls):
+            hashes["models"][label] = plugin.digest
     for name, metric in metrics.items():
-        if (home := metric.function.__module__) in _loaded:
+        if plugin := _supplier(function := metric.function):
             # Editing a model must not void a metric that shares its file.
-            own_source = _digest(inspect.getsource(metric.function).encode()) if home in homes else None
-            hashes["metrics"][name] = own_source or _loaded[home][1]
+            alone = plugin.has_a_model and inspect.isfunction(function)
+            hashes["metrics"][name] = _hash(inspect.getsource(function).encode()) if alone else plugin.digest
     return hashes
 
 
-def _digest(content: bytes) -> str:
+def _hash_files(modules: Mapping[str, ModuleType]) -> str:
+    files = [Path(file) for module in modules.values() if (file := getattr(module, "__file__", None))]
+    return _hash(b"".join(file.read_bytes() for file in files if file.is_file()))
+
+
+def _hash(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()[:16]
