@@ -3,11 +3,12 @@
 import hashlib
 import importlib
 import inspect
+import re
 import sys
 import traceback
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import MISSING, dataclass, fields, is_dataclass
 from pathlib import Path
 from types import ModuleType
 
@@ -15,6 +16,13 @@ from ..errors import UserError
 from ..evaluation.registry import TASKS, Metric, metrics_for
 from ..models.base import Model
 from ..models.registry import ModelSpec
+
+# The other columns of the tables that hold metrics.
+TAKEN_COLUMNS = re.compile(
+    "asset|model|seeds?|state|trial|value|(validation_|relative_)?loss(_spread)?|epochs|best_epoch|steps|"
+    "(wall_)?seconds|device|precision|error|missing|pareto|winner|baseline|recommended|verdict|reference|"
+    "relative_se|p_value|p_holm|pit_p|in_confidence_set"
+)
 
 
 @dataclass(frozen=True)
@@ -25,10 +33,27 @@ class Plugin:
     digest: str
 
     @property
-    def has_a_model(self) -> bool:
+    def models(self) -> list[type[Model]]:
         members = (member for module in self.modules.values() for member in vars(module).values())
         classes = (member for member in members if inspect.isclass(member))
-        return any(Model in cls.__mro__ and cls.__module__ in self.modules for cls in classes)
+        return [cls for cls in classes if Model in cls.__mro__ and cls.__module__ in self.modules]
+
+    @property
+    def metrics(self) -> list[Metric]:
+        registered = (metric for task in TASKS for metric in metrics_for(task).values())
+        return [metric for metric in registered if metric.function.__module__ in self.modules and _is_current(metric)]
+
+    def check(self) -> None:
+        """Refuse now what would otherwise fail when results are stored."""
+        for cls in self.models:
+            defaults = [field.default for field in fields(cls.Settings)] if is_dataclass(cls.Settings) else [MISSING]
+            if not all(isinstance(default, int | float | str | None) for default in defaults):
+                raise UserError(
+                    f"`{cls.__name__}.Settings` must be a dataclass, with a number, a bool or text as each default."
+                )
+        for metric in self.metrics:
+            if TAKEN_COLUMNS.fullmatch(metric.name):
+                raise UserError(f"The results have a column '{metric.name}' already. Give your metric another name.")
 
 
 _loaded: dict[str, Plugin] = {}
@@ -50,6 +75,7 @@ def load_plugins(names: Iterable[str]) -> None:
             raise UserError(f"The plug-in {name} failed to load{where}: {type(error).__name__}: {error}") from error
         _loaded.pop(name, None)  # the latest load comes last
         _loaded[name] = Plugin(modules, _hash_files(modules))
+        _loaded[name].check()
 
 
 def _full_name(name: str) -> str:
@@ -108,8 +134,11 @@ def _modules_under(packages: Iterable[str]) -> dict[str, ModuleType]:
 
 def _retire_metrics(name: str) -> None:
     if earlier := _loaded.get(name):
-        registered = (metric for task in TASKS for metric in metrics_for(task).values())
-        _outdated.extend(metric for metric in registered if metric.function.__module__ in earlier.modules)
+        _outdated.extend(earlier.metrics)
+
+
+def _is_current(metric: Metric) -> bool:
+    return not any(metric is outdated for outdated in _outdated)
 
 
 def _supplier(member: object) -> Plugin | None:
@@ -123,8 +152,7 @@ def metrics_with(task: str, plugins: Iterable[str]) -> dict[str, Metric]:
     return {
         name: metric
         for name, metric in metrics_for(task).items()
-        if (metric.function.__module__ in ours or not _supplier(metric.function))
-        and not any(metric is outdated for outdated in _outdated)
+        if (metric.function.__module__ in ours or not _supplier(metric.function)) and _is_current(metric)
     }
 
 
@@ -146,7 +174,7 @@ def code_hashes(specs: Mapping[str, ModelSpec], metrics: Mapping[str, Metric]) -
     for name, metric in metrics.items():
         if plugin := _supplier(function := metric.function):
             # Editing a model must not void a metric that shares its file.
-            alone = plugin.has_a_model and inspect.isfunction(function)
+            alone = plugin.models and inspect.isfunction(function)
             hashes["metrics"][name] = _hash(inspect.getsource(function).encode()) if alone else plugin.digest
     return hashes
 

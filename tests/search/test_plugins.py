@@ -93,6 +93,24 @@ def test_a_fault_is_named_with_its_line(tmp_path, monkeypatch):
         load_plugins(["absent.py"])
 
 
+@pytest.mark.parametrize(
+    ("code", "message"),
+    [
+        (METRIC.format("loss", 1), "a column 'loss' already"),
+        (MODEL.format("plain", 1) + "    class Settings: units: int = 1", "must be a dataclass"),
+        (MODEL.format("bare", 1) + "    Settings = make_dataclass('Settings', ['units'])", "as each default"),
+    ],
+    ids=["taken name", "no dataclass", "no default"],
+)
+def test_what_could_not_be_stored_is_refused_until_it_is_mended(tmp_path, code, message):
+    plugin = tmp_path / "unfit.py"
+    plugin.write_text(f"from dataclasses import make_dataclass\n{code}")
+    with pytest.raises(UserError, match=message):
+        load_plugins([str(plugin)])
+    plugin.write_text(METRIC.format("mended", 1))
+    assert list(hashes([plugin])["metrics"]) == ["mended"]
+
+
 def test_a_model_of_levels_needs_only_the_public_names(tmp_path):
     plugin = tmp_path / "mean_level.py"
     plugin.write_text(LEVELS_MODEL)
