@@ -8,6 +8,7 @@ import pandas as pd
 from .facts import corrected_moments, shape_moments
 from .memory import clustering_exponents
 from .power_law import tail_exponents
+from .samples import one_blas_thread
 from .unit_roots import unit_root_statistics
 
 EXTENT = ["count", "first_date", "first_value", "last_date", "last_value"]
@@ -19,18 +20,19 @@ def describe(prices: pd.DataFrame) -> pd.DataFrame:
 
     A statistic is NaN where it is undefined, as all are for a series that is not positive.
     """
-    rows = []
-    for column in prices.to_numpy(dtype=float).T:
-        observed = np.flatnonzero(np.isfinite(column))
-        values = column[observed]
-        row: dict[str, Any] = {"count": len(values)}
-        if len(values):
-            row |= {"first_date": prices.index[observed[0]], "first_value": values[0]}
-            row |= {"last_date": prices.index[observed[-1]], "last_value": values[-1]}
-        if (values > 0).all():
-            row |= describe_returns(np.diff(np.log(values)))
-        rows.append(row)
+    with one_blas_thread():
+        rows = [_row(prices.index, column) for column in prices.to_numpy(dtype=float).T]
     return pd.DataFrame(rows, index=pd.Index(prices.columns, name="asset"), columns=EXTENT + STATISTICS)
+
+
+def _row(dates: pd.Index, column: np.ndarray) -> dict[str, Any]:
+    observed = np.flatnonzero(np.isfinite(column))
+    values = column[observed]
+    row: dict[str, Any] = {"count": len(values)}
+    if len(values):
+        row |= {"first_date": dates[observed[0]], "first_value": values[0]}
+        row |= {"last_date": dates[observed[-1]], "last_value": values[-1]}
+    return row | describe_returns(np.diff(np.log(values))) if (values > 0).all() else row
 
 
 def describe_returns(returns: np.ndarray) -> dict[str, float]:

@@ -5,10 +5,7 @@ import pandas as pd
 
 from ..errors import UserError
 from .facts import against_band, stylized_facts
-from .path_files import read_paths
 from .samples import in_chunks, ks_distances
-
-__all__ = ["evaluate", "read_paths"]
 
 FEWEST_RETURNS = 30
 

@@ -8,17 +8,15 @@ from .tables import ByAsset, RunTables, losses_by_date
 STANDARD_ERRORS_TO_WIN = 2
 
 
-def contenders(tables: RunTables) -> dict[str, pd.DataFrame]:
-    """Each asset's validation rows by model, best first, less the models that could not be fitted."""
-    validation = ByAsset(tables.validation, ("state", "value", "tail"))
-    results = ByAsset(tables.results, ("state",))
-    ranked = {}
-    for asset in tables.assets:
-        rows, final = validation[asset], results[asset]
-        unfitted = set(final["model"]) - set(final["model"][final["state"] == "complete"])
-        usable = (rows["state"] == "complete") & rows["value"].notna() & ~rows["model"].isin(unfitted)
-        rows = rows[usable & rows["model"].isin(list(tables.models))]
-        ranked[asset] = rows.sort_values(["value", "model"]).set_index("model")
+def contenders(tables: RunTables) -> dict[str, dict[str, float]]:
+    """Each asset's models, best on validation first, with their `tail`, less those that could not be fitted."""
+    results = tables.results.reindex(columns=["asset", "model", "state"])
+    fitted = (results["state"] == "complete").groupby([results["asset"], results["model"]]).any().to_dict()
+    rows = tables.validation.reindex(columns=["asset", "model", "state", "value", "tail"]).dropna(subset="value")
+    ranked: dict[str, dict[str, float]] = {asset: {} for asset in tables.assets}
+    for asset, model, state, _, tail in rows.sort_values(["value", "model"]).itertuples(index=False):
+        if state == "complete" and model in tables.models and fitted.get((asset, model), True):
+            ranked[asset][model] = tail
     return ranked
 
 
@@ -27,7 +25,7 @@ def references(tables: RunTables) -> dict[str, str]:
     return {
         asset: baselines[0]
         for asset, ranked in contenders(tables).items()
-        if (baselines := [model for model in ranked.index if model in tables.baselines])
+        if (baselines := [model for model in ranked if model in tables.baselines])
     }
 
 
@@ -41,17 +39,17 @@ def recommended(tables: RunTables) -> dict[str, str]:
     return {
         asset: _choose(tables, ranked, losses_by_date(validation_losses[asset]))
         for asset, ranked in contenders(tables).items()
-        if len(ranked)
+        if ranked
     }
 
 
-def _choose(tables: RunTables, ranked: pd.DataFrame, losses: pd.DataFrame) -> str:
-    incumbent = min(ranked.index, key=lambda model: (model != tables.incumbent, model not in tables.baselines))
-    for model in ranked.index:
+def _choose(tables: RunTables, tails: dict[str, float], losses: pd.DataFrame) -> str:
+    incumbent = min(tails, key=lambda model: (model != tables.incumbent, model not in tables.baselines))
+    for model in tails:
         if model == incumbent or model not in losses or incumbent not in losses:
             continue
         gain = diebold_mariano((losses[incumbent] - losses[model]).to_numpy(), tables.horizon)
-        tails_hold = tables.task != "returns" or ranked.at[model, "tail"] <= ranked.at[incumbent, "tail"]
+        tails_hold = tables.task != "returns" or tails[model] <= tails[incumbent]
         if gain.mean > STANDARD_ERRORS_TO_WIN * gain.standard_error and tails_hold:
             return model
     return incumbent

@@ -3,8 +3,14 @@
 from collections.abc import Callable, Sequence
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
-CELLS_AT_ONCE = 1 << 20
+CELLS_AT_ONCE = 1 << 17
+
+
+def one_blas_thread() -> threadpool_limits:
+    """A context for statistics, whose matrices are so small that more threads only wait for each other."""
+    return threadpool_limits(1, "blas")
 
 
 def in_chunks(function: Callable[..., np.ndarray], rows: np.ndarray, *beside: np.ndarray) -> np.ndarray:

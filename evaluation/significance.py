@@ -56,17 +56,31 @@ def verdict(difference: float, p_value: float) -> str:
 
 
 def confidence_set(losses: np.ndarray, horizon: int = 1) -> np.ndarray:
-    """Which columns of daily losses are in the 95% model confidence set (Hansen, Lunde and Nason, 2011)."""
-    from arch.bootstrap import MCS
+    """Which columns of daily losses are in the 95% model confidence set (Hansen, Lunde and Nason, 2011).
 
-    # Models with equal losses have no variance to test with, so they stand or fall together.
-    groups: dict[bytes, int] = {}
-    group_of = np.array([groups.setdefault(column.tobytes(), at) for at, column in enumerate(losses.T)])
-    distinct = np.array(list(groups.values()))
-    if len(distinct) < 2 or len(losses) < FEWEST_DAYS:
-        return np.ones(losses.shape[1], dtype=bool)
-    block = hac_lags(len(losses), horizon) + 1
-    search = MCS(losses[:, distinct], LEVEL, reps=BOOTSTRAP_SAMPLES, block_size=block, seed=0)
-    with np.errstate(divide="ignore", invalid="ignore"):
-        search.compute()
-    return np.isin(group_of, distinct[np.array(search.included, dtype=int)])
+    The worst model is dropped for as long as the largest t statistic of any pair is beyond its bootstrap quantile.
+    """
+    kept = np.ones(losses.shape[1], dtype=bool)
+    if len(losses) < FEWEST_DAYS:
+        return kept
+    means = losses.mean(axis=0)
+    resampled = _resampled_means(losses - means, hac_lags(len(losses), horizon) + 1)
+    noise = resampled[:, :, None] - resampled[:, None]
+    # Models with equal losses have no variance, and stand or fall together.
+    errors = np.sqrt((noise**2).mean(axis=0)) + np.finfo(float).eps * np.abs(means).max() + np.finfo(float).tiny
+    statistics, noise = (means[:, None] - means) / errors, noise / errors
+    while True:
+        among = kept[:, None] & kept
+        worst = np.where(among, statistics, 0).max(axis=1)
+        if (noise[:, among].max(axis=1) >= worst.max()).mean() > LEVEL:
+            return kept
+        kept[worst.argmax()] = False
+
+
+def _resampled_means(values: np.ndarray, block: int) -> np.ndarray:
+    """The columns' means in each sample of the circular block bootstrap (Politis and Romano, 1992)."""
+    days = len(values)
+    running = np.concatenate([values, values[:block]]).cumsum(axis=0)
+    block_means = (running[block:] - running[:days]) / block
+    starts = np.random.default_rng(0).integers(days, size=(round(days / block), BOOTSTRAP_SAMPLES))
+    return sum(block_means[each] for each in starts) / np.float64(len(starts))

@@ -1,9 +1,10 @@
 """A run's stored tables: all that the verdicts and the report know of it."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 
@@ -28,8 +29,8 @@ class RunTables:
         validation: asset, model, trial, state, error, value (the mean loss) and metrics.
         validation_losses: asset, model, date, loss.
         results: asset, model, seed, state, error, missing, seconds, loss, metrics and risk scores.
-        predictions: asset, model, seed, date, actual, forecast, loss, and a distribution's columns.
-        trajectories: reads one asset's generated values: asset, model, seed, kind, path, step, return.
+        predictions: asset, model, seed, date, actual, forecast, loss, and a distribution's `pit` and VaR.
+        trajectories: reads one asset's generated values: model, kind, path, step, return.
         summary: what `summarise` returns, once it has run.
     """
 
@@ -61,6 +62,15 @@ class RunTables:
     def risk_levels(self) -> list[float]:
         return list(self.config["risk"]["levels"]) if self.task == "returns" else []
 
+    def rows_of(self, assets: list[str]) -> "RunTables":
+        """The same run, with only these assets' rows in its tables."""
+        frames: dict[str, Any] = {
+            name: table[table["asset"].isin(assets)]
+            for name, table in vars(self).items()
+            if name != "prices" and isinstance(table, pd.DataFrame) and "asset" in table
+        }
+        return replace(self, prices=self.prices[assets], **frames)
+
 
 class ByAsset:
     """A table's rows for any asset, found without a pass over the whole table for each."""
@@ -72,13 +82,19 @@ class ByAsset:
         self._positions = self._table.groupby("asset", sort=False, observed=True).indices
 
     def __getitem__(self, asset: str) -> pd.DataFrame:
-        return self._table.iloc[self._positions.get(asset, [])]
+        at = self._positions.get(asset, [])
+        # A slice copies nothing, and a run's tables are in order of asset.
+        return self._table.iloc[slice(at[0], at[-1] + 1) if len(at) and at[-1] - at[0] < len(at) else at]
 
 
 def losses_by_date(rows: pd.DataFrame) -> pd.DataFrame:
     """One asset's daily loss, averaged over seeds: a column for each model whose losses are all finite."""
     if rows.empty:
         return pd.DataFrame()
-    losses = rows.groupby(["date", "model"], observed=True)["loss"].mean(skipna=False).unstack()
-    losses.columns = losses.columns.astype(str)
-    return losses.loc[:, losses.abs().lt(float("inf")).all()]
+    (day, dates), (model, models) = (pd.factorize(rows[name], sort=True) for name in ("date", "model"))
+    sums, counts = (
+        np.bincount(day * len(models) + model, weights, len(dates) * len(models)).reshape(len(dates), -1)
+        for weights in (rows["loss"].to_numpy(float), None)
+    )
+    usable = np.isfinite(sums).all(axis=0) & counts.all(axis=0)
+    return pd.DataFrame(sums[:, usable] / counts[:, usable], dates.rename("date"), models[usable].astype(str))

@@ -11,6 +11,11 @@ FEWEST_VALUES = 20
 ROWS_AT_ONCE = 8192
 
 
+def unit_root_limit(count: float) -> float:
+    """The 1% critical value of both statistics for `count` values (MacKinnon, 2010)."""
+    return -3.43035 - 6.5393 / count - 16.786 / count**2 - 79.433 / count**3
+
+
 def _schwert_lags(count: int) -> int:
     return int(np.ceil(12 * (count / 100) ** 0.25))
 

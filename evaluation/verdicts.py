@@ -1,15 +1,12 @@
-"""The run's verdict in plain sentences, and the tables behind it."""
+"""The run's verdict in plain sentences."""
 
 from collections.abc import Iterable
 
 import pandas as pd
 
 from .pooling import pooled
-from .recommend import recommended
 from .summary import summarise
 from .tables import RunTables
-
-__all__ = ["headline", "pooled", "recommended", "summarise"]
 
 LOSS_NAMES = {"crps": "CRPS", "mse": "squared error", "qlike": "QLIKE"}
 GARCH_FAMILY = {"garch", "gjr-garch", "aparch", "fhs"}

@@ -6,13 +6,14 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Literal
 
 import pandas as pd
 
 from .errors import UserError
 
 # A spreadsheet runs a cell that starts with one of these. The apostrophe is listed so that escaping can be undone.
-FORMULA_START = re.compile(r"^(?=[=+\-@\t\r'])")
+FORMULA_STARTS = tuple("=+-@\t\r'")
 
 
 @contextmanager
@@ -39,30 +40,37 @@ def file_name(text: str) -> str:
 
 
 def as_cell(value: object) -> object:
-    return FORMULA_START.sub("'", value) if isinstance(value, str) else value
+    return f"'{value}" if isinstance(value, str) and value.startswith(FORMULA_STARTS) else value
 
 
 def csv_text(table: pd.DataFrame, *, header: bool = True) -> str:
     """The table as CSV, with an apostrophe before any text that a spreadsheet would run."""
     table = table.copy(deep=False)
-    for column in table.select_dtypes(include=["object", "str", "category"]):
-        table[column] = table[column].map(as_cell)
-    return table.rename(columns=as_cell).to_csv(index=False, header=header, lineterminator="\n")
+    for column, dtype in table.dtypes.items():
+        if dtype.kind == "O" and any(as_cell(value) is not value for value in table[column].tolist()):
+            table[column] = table[column].map(as_cell)
+    names = [as_cell(name) for name in table] if header else False
+    return table.to_csv(index=False, header=names, lineterminator="\n")
 
 
 def write_csv(path: Path, table: pd.DataFrame) -> None:
     write_text(path, csv_text(table))
 
 
-def write_table(path: Path, table: pd.DataFrame) -> None:
-    """As CSV or Parquet, by the file's extension."""
-    if path.suffix.lower() == ".csv":
-        write_csv(path, table)
-    elif path.suffix.lower() == ".parquet":
-        with replacing(path) as scratch:
-            table.to_parquet(scratch)
-    else:
+def table_format(path: Path) -> Literal["csv", "parquet"]:
+    """By the file's extension."""
+    if path.suffix.lower() not in (".csv", ".parquet"):
         raise UserError(f"Cannot tell the format of {path}. End its name in .csv or .parquet.")
+    return "csv" if path.suffix.lower() == ".csv" else "parquet"
+
+
+def write_parquet(path: Path, table: pd.DataFrame, index: bool = False) -> None:
+    with replacing(path) as scratch:
+        table.to_parquet(scratch, index=index)
+
+
+def write_table(path: Path, table: pd.DataFrame) -> None:
+    (write_csv if table_format(path) == "csv" else write_parquet)(path, table)
 
 
 def read_csv(path: Path) -> pd.DataFrame:

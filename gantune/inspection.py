@@ -40,6 +40,7 @@ def evaluate(
 def _evaluate(real: Dataset, synthetic: Path, assets: Sequence[str]) -> pd.DataFrame:
     from .evaluation.evaluate import evaluate as score_paths
     from .evaluation.path_files import read_paths
+    from .evaluation.samples import one_blas_thread
     from .search.tasks.returns import log_returns
 
     paths = read_paths(synthetic)
@@ -50,14 +51,15 @@ def _evaluate(real: Dataset, synthetic: Path, assets: Sequence[str]) -> pd.DataF
         paths = {(assets or real.assets)[0]: next(iter(paths.values()))}
     if None in paths:
         raise UserError(f"{synthetic} names no asset. Say which one it imitates with --asset: {listing(real.assets)}.")
-    tables = {}
-    for asset in assets or map(str, paths):
+    wanted = assets or [*map(str, paths)]
+    for asset in wanted:
         if asset not in real.assets or asset not in paths:
             raise UserError(
                 f"'{asset}' is not in both files. The real one has {listing(real.assets)}; "
                 f"the paths are of {listing(paths)}."
             )
-        tables[asset] = score_paths(log_returns(real.prices[asset]).to_numpy(), paths[asset])
+    with one_blas_thread():
+        tables = {asset: score_paths(log_returns(real.prices[asset]).to_numpy(), paths[asset]) for asset in wanted}
     return pd.concat(tables, names=["asset"]).reset_index("asset").reset_index(drop=True)
 
 

@@ -14,7 +14,7 @@ from filelock import FileLock, Timeout
 
 from ..cluster.submitted import results_root
 from ..errors import UserError
-from ..files import file_name, replacing, write_text
+from ..files import file_name, replacing, write_parquet, write_text
 from .journal import Journal, Record
 
 if TYPE_CHECKING:
@@ -86,21 +86,15 @@ class RunFolder:
         return pd.read_parquet(self.path / "data.parquet")
 
     def write_parquet(self, path: Path, table: pd.DataFrame, index: bool = False) -> None:
-        with replacing(self.path / path) as scratch:
-            table.to_parquet(scratch, index=index)
+        write_parquet(self.path / path, table, index)
 
     def part_path(self, table: str, record: Record) -> Path:
         name = f"{file_name(record['asset'])}.{record['model']}.{record.get('repeat', 0)}.parquet"
         return self.path / f"{table}.parquet" / name
 
-    def read_parts(self, table: str, records: list[Record]) -> pd.DataFrame:
+    def part_paths(self, table: str, records: list[Record]) -> list[Path]:
         """Only the parts of `records`, so that a part left by unfinished work is never read."""
-        import pyarrow.parquet
-
-        paths = [path for record in records if (path := self.part_path(table, record)).exists()]
-        if not paths:
-            return pd.DataFrame(columns=["asset", "model"])
-        return pyarrow.parquet.read_table(paths, partitioning=None).to_pandas()
+        return [path for record in records if (path := self.part_path(table, record)).exists()]
 
     def weights_path(self, record: Record) -> Path:
         if record["kind"] == "fit":

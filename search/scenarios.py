@@ -3,6 +3,7 @@
 import math
 import shutil
 from collections.abc import Iterator
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +14,7 @@ import pyarrow.parquet
 
 from ..data.calendar import future_dates
 from ..errors import UserError
-from ..files import as_cell, replacing
+from ..files import as_cell, replacing, table_format
 from ..models.returns import ReturnsModel
 from ..models.simulation import long_run_mean, past_ranks, run_paths
 from .journal import Record
@@ -26,7 +27,7 @@ MOST_ROWS = 2_000_000_000
 MOST_ROWS_IN_MEMORY = 100_000_000
 ROWS_IN_A_BLOCK = 1_000_000
 MOST_PATHS_IN_A_BLOCK = 12_000
-FEWEST_BYTES_PER_ROW = {".csv": 50, ".parquet": 12}
+FEWEST_BYTES_PER_ROW = {"csv": 50, "parquet": 12}
 FEWEST_COMMON_DATES = 60
 
 
@@ -41,9 +42,7 @@ def check_size(assets: int, days: int, paths: int, out: Path | None) -> None:
         raise UserError(f"That is {rows:,} rows, over the limit of {most:,}. {cure}.")
     if out is None:
         return
-    if out.suffix.lower() not in FEWEST_BYTES_PER_ROW:
-        raise UserError(f"Cannot tell the format of {out}. End its name in .csv or .parquet.")
-    needed = rows * FEWEST_BYTES_PER_ROW[out.suffix.lower()]
+    needed = rows * FEWEST_BYTES_PER_ROW[table_format(out)]
     free = shutil.disk_usage(next(folder for folder in out.absolute().parents if folder.exists())).free
     if needed > free:
         raise UserError(f"{rows:,} rows need over {needed / 1e9:.1f} GB, and the disk has {free / 1e9:.1f} GB free.")
@@ -73,6 +72,8 @@ class Scenarios:
         }
         self.daily = all((dates == dates.astype("datetime64[D]")).all() for dates in self.dates.values())
         self.ranks = self._past_ranks() if len(chosen) > 1 else None
+        # Assets ask for the same dates in turn, so a block's worth is kept.
+        self._past_rows = lru_cache(2 * days)(self._draw_past_rows)
 
     def _past_ranks(self) -> pd.DataFrame:
         returns = {asset: log_returns(self.prices[asset]) for asset in self.chosen}
@@ -102,23 +103,24 @@ class Scenarios:
         """Shape (paths, steps). The seeds' models take the paths in turn."""
         rng, dates = np.random.default_rng(derive_seed(self.seed, asset, first)), self.dates[asset]
         returns = np.empty((count, len(dates)))
+        ranks = self._ranks(asset, first, count, rng)
         for turn, (model, mean) in enumerate(members[:count]):
             own = slice(turn, None, len(members))
-            ranks = (
-                None if self.ranks is None else (self._ranks_on(date, asset, first, count, rng)[own] for date in dates)
-            )
-            steps = run_paths(model, self.problems[asset], dates, len(returns[own]), rng, ranks)
+            own_ranks = None if ranks is None else ranks[:, own]
+            steps = run_paths(model, self.problems[asset], dates, len(returns[own]), rng, own_ranks)
             returns[own] = np.column_stack(list(steps)) - mean
         return returns
 
-    def _ranks_on(
-        self, date: np.datetime64, asset: str, first: int, count: int, rng: np.random.Generator
-    ) -> np.ndarray:
-        """The past dates depend on the simulated date alone, so assets agree whatever their calendars."""
-        assert self.ranks is not None
-        past = len(self.ranks)
-        picks = np.random.default_rng(derive_seed(self.seed, str(date), first)).integers(past, size=count)
-        return (self.ranks[asset].to_numpy()[picks] + rng.random(count)) / past
+    def _ranks(self, asset: str, first: int, count: int, rng: np.random.Generator) -> np.ndarray | None:
+        """Shape (steps, paths), between 0 and 1. An asset that is simulated alone needs none."""
+        if self.ranks is None:
+            return None
+        rows = np.array([self._past_rows(date, first, count, len(self.ranks)) for date in self.dates[asset]])
+        return (self.ranks[asset].to_numpy()[rows] + rng.random(rows.shape)) / len(self.ranks)
+
+    def _draw_past_rows(self, date: np.datetime64, first: int, count: int, past: int) -> np.ndarray:
+        """They depend on the simulated date alone, so assets agree whatever their calendars."""
+        return np.random.default_rng(derive_seed(self.seed, str(date), first)).integers(past, size=count)
 
     def _table(self, asset: str, first: int, returns: np.ndarray) -> pa.Table:
         count, steps = returns.shape
@@ -136,7 +138,7 @@ class Scenarios:
         )
 
     def write(self, paths: int, out: Path) -> None:
-        as_csv = out.suffix.lower() == ".csv"
+        as_csv = table_format(out) == "csv"
         blocks = map(self._for_csv, self.blocks(paths)) if as_csv else self.blocks(paths)
         first = next(blocks)
         with replacing(out) as scratch:

@@ -10,7 +10,7 @@ from ..data.outliers import recent_suspect
 from ..data.problem import Problem
 from ..errors import UserError, listing, unknown
 from ..models.base import Model, Runtime
-from ..models.registry import find_model, models_for
+from ..models.registry import ModelSpec, models_for
 from .config_file import Changes
 from .folder import RunFolder
 from .journal import Record
@@ -31,6 +31,8 @@ class TrainedModels:
             )
         self.config = folder.read_config()
         self.task = task_of(self.config, self.info["inputs"])
+        self.stored_prices = folder.read_prices()
+        self._specs: dict[str, ModelSpec] = {}
         self.finals: dict[str, dict[str, list[Record]]] = {asset: defaultdict(list) for asset in self.info["splits"]}
         for record in sorted(folder.journal.of_kind("final"), key=lambda record: record["repeat"]):
             self.finals[record["asset"]][record["model"]].append(record)
@@ -52,34 +54,35 @@ class TrainedModels:
                 raise UserError(f"`{name}` failed for '{asset}': {records[0]['error']}. Choose another --model.")
         return chosen
 
-    def check_is_known(self, record: Record) -> None:
-        if record["name"] not in models_for(self.task.name):
+    def spec(self, record: Record) -> ModelSpec:
+        """The record's model. A plug-in's must be loaded, and be the code that it was trained with."""
+        if (label := record["model"]) in self._specs:
+            return self._specs[label]
+        if (spec := models_for(self.task.name).get(record["name"])) is None:
             raise UserError(
-                f"`{record['model']}` comes from a plug-in, and opening a run never imports one. If you trust it, "
+                f"`{label}` comes from a plug-in, and opening a run never imports one. If you trust it, "
                 f"name it with --plugin, or `plugins=` in Python. The run used: {listing(self.config.plugins)}."
             )
-
-        trained_with = self.info.get("plugin_code", {}).get("models", {}).get(label := record["model"])
-        loaded = code_hashes({label: find_model(self.task.name, record["name"])}, {})["models"].get(label)
+        trained_with = self.info.get("plugin_code", {}).get("models", {}).get(label)
+        loaded = code_hashes({label: spec}, {})["models"].get(label)
         if trained_with and loaded and loaded != trained_with:
             raise UserError(
                 f"The plug-in of `{label}` has changed since it was trained. Name the version that the run used."
             )
+        return self._specs.setdefault(label, spec)
 
     def restore(self, record: Record) -> Model:
-        self.check_is_known(record)
-        model = find_model(self.task.name, record["name"]).build(record["settings"], Runtime(seed=record["seed"]))
+        model = self.spec(record).build(record["settings"], Runtime(seed=record["seed"]))
         model.restore(self.folder.read_weights(record))
         return model
 
     def prices(self, assets: Sequence[str], newer: PriceSource | None, changes: Changes = ()) -> pd.DataFrame:
         names = list(dict.fromkeys(name for asset in assets for name in self.task.columns(asset)))
-        stored = self.folder.read_prices()
         if newer is None:
             if changes:
                 raise UserError("--set says how to read --data, which was not given.")
-            return stored[names]
-        return continue_prices(stored, names, newer, self.config, changes, self.task.needs_positive_values)
+            return self.stored_prices[names]
+        return continue_prices(self.stored_prices, names, newer, self.config, changes, self.task.needs_positive_values)
 
     def latest(self, prices: pd.DataFrame, record: Record) -> Problem:
         asset, window = record["asset"], record["settings"].get("window", 0)

@@ -1,10 +1,16 @@
 """The run's tables, made from the journal."""
 
+import re
 from collections import defaultdict
 from collections.abc import Sequence
+from itertools import groupby
+from operator import itemgetter
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet
 
 from ..evaluation.tables import RunTables
 from ..files import write_csv
@@ -95,6 +101,16 @@ def _trials_table(trials: list[Record], config: Config, info: dict[str, Any]) ->
     )
 
 
+def _read_parts(paths: list[Path], leave_out: str = "") -> pd.DataFrame:
+    """Text comes as categories, since a few names fill millions of rows. `leave_out` matches unwanted columns."""
+    if not paths:
+        return pd.DataFrame(columns=["asset", "model"])
+    names = [name for name in pa.parquet.read_schema(paths[0]).names if not re.fullmatch(leave_out, name)]
+    labels = [name for name in names if name in ("asset", "model", "kind")]
+    parts = pa.parquet.read_table(paths, columns=names, read_dictionary=labels, partitioning=None)
+    return parts.to_pandas(split_blocks=True, self_destruct=True)
+
+
 def run_tables(folder: RunFolder) -> RunTables:
     config, info = folder.read_config(), folder.read_info()
     task = TASKS[config.task]
@@ -116,9 +132,9 @@ def run_tables(folder: RunFolder) -> RunTables:
         )
 
     finals, validated = records("final"), records("validation")
-    generating = defaultdict(list)
-    for record in finals:
-        generating[record["asset"]].append(record)
+    generated = {
+        asset: folder.part_paths("trajectories", list(own)) for asset, own in groupby(finals, itemgetter("asset"))
+    }
     return RunTables(
         name=config.name,
         task=task.name,
@@ -134,14 +150,14 @@ def run_tables(folder: RunFolder) -> RunTables:
         trials=_trials_table(records("trial"), config, info),
         curves=curves_table(folder),
         validation=_scored_rows(validated, TRIAL_FRONT, ["error"]),
-        validation_losses=folder.read_parts("validation_losses", validated),
+        validation_losses=_read_parts(folder.part_paths("validation_losses", validated)),
         results=_scored_rows(
             finals,
             ["asset", "model", "seed", "state", "loss"],
             ["trial", "epochs", "seconds", "error", "missing"],
         ),
-        predictions=folder.read_parts("predictions", finals),
-        trajectories=lambda asset: folder.read_parts("trajectories", generating[asset]),
+        predictions=_read_parts(folder.part_paths("predictions", finals), leave_out=r"q\d+|es_.*"),
+        trajectories=lambda asset: _read_parts(generated.get(asset, []), leave_out="asset|seed"),
     )
 
 

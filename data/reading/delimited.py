@@ -19,10 +19,11 @@ ENCODINGS = [
     *("cp1252", "cp1250", "cp1251", "cp1254", "cp932", "cp949", "gb18030", "cp950"),
 ]
 SEPARATORS = "\t;|, "  # by preference: commas also occur inside numbers, and spaces inside anything
-SNIFFED_LINES = 300
+SNIFFED_LINES, SNIFFED_CHARACTERS = 300, 2_000_000
+_LINE = re.compile(r"[^\r\n]+")
 _NOT_SEPARATORS = re.compile(r'"[^"]*"|[^"\t;|,]+')
 # What a spreadsheet that expects semicolons makes of a comma-separated line when it saves it.
-_SEMICOLONS_AFTER = re.compile(r"^([^;]*,[^;]*);+$")
+_SEMICOLONS_AFTER = re.compile(r"^([^;,]*,[^;]*);+$")
 _IN_ONE_CELL = re.compile(r'"[^",]{6,},([^"]|"")*";*')
 
 
@@ -46,6 +47,8 @@ def text_grid(content: bytes, name: str, stem: str) -> Grid:
 
 
 def _decoded(content: bytes) -> str:
+    if content.isascii() and b"\0" not in content[:1000]:  # the usual case; UTF-16 has zero bytes
+        return content.decode()
     matches = from_bytes(content, cp_isolation=ENCODINGS, threshold=1, preemptive_behaviour=False)
     return str(min(matches, key=_unlikelihood)) if matches else ""
 
@@ -68,7 +71,8 @@ def _refuse_other_text(content: bytes, opening: str, name: str) -> None:
 
 def _typical_line(text: str) -> str:
     """A row of data, for the sniffer: titles and footers have a punctuation of their own."""
-    lines = list(islice(filter(re.compile(r"\d").search, text[:2_000_000].splitlines()), SNIFFED_LINES)) or [""]
+    opening = (line[0] for line in _LINE.finditer(text, 0, SNIFFED_CHARACTERS))
+    lines = list(islice(filter(re.compile(r"\d").search, opening), SNIFFED_LINES)) or [""]
     shapes = [tuple(map(line.count, '\t;|,"')) for line in lines]
     commonest = Counter(reversed(shapes)).most_common(1)[0][0]
     alike = [line for line, shape in zip(lines, shapes, strict=True) if shape == commonest]

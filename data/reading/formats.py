@@ -14,7 +14,7 @@ from zipfile import BadZipFile, ZipFile
 
 import pyarrow as pa
 import pyarrow.parquet
-from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook
+from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, CellError
 
 from ...errors import UserError
 from .cells import Grid, NoTable, as_text, check_cells, frame_grid
@@ -103,7 +103,11 @@ def _members(archive: ZipFile, name: str) -> list[Grid]:
 
 
 def _sheet_columns(sheet: CalamineSheet) -> list[pa.Array]:
-    columns = [list(map(as_text, cells)) for cells in zip(*sheet.to_python(skip_empty_area=False), strict=True)]
+    rows = sheet.to_python(skip_empty_area=False, preserve_errors=True)
+    columns = [
+        [cell.value if isinstance(cell, CellError) else as_text(cell) for cell in cells]
+        for cells in zip(*rows, strict=True)
+    ]
     # A ticker or a date that is merged down a column stands for each of those rows.
     for (top, left), (bottom, right) in sheet.merged_cell_ranges or []:
         if left == right < len(columns):

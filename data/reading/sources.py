@@ -1,10 +1,13 @@
 """A user's file, workbook, folder or DataFrame as named series."""
 
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import pandas as pd
+import pyarrow as pa
 
 from ...errors import UserError
 from ..settings import BUILT_IN_SOURCES, DataSettings
@@ -12,6 +15,8 @@ from .cells import NoTable, frame_grid
 from .formats import check_size, is_table_file, read_grids, stem_of
 from .merging import merge_rows
 from .series import Reading, read_series
+
+MOST_THREADS = 4
 
 
 def read_frame(frame: pd.DataFrame | pd.Series, settings: DataSettings) -> Reading:
@@ -32,7 +37,7 @@ def read_path(path: Path, settings: DataSettings) -> Reading:
 
 
 def _renamed(reading: Reading, names: dict[str, str]) -> Reading:
-    if names.keys().isdisjoint([*reading.assets, *reading.values]):
+    if all(names.get(name, name) == name for name in (*reading.assets, *reading.values)):
         return reading
     values = reading.values.set_axis([names.get(name, name) for name in reading.values], axis=1)
     if not values.columns.is_unique:  # the new name was also asked for as a column
@@ -65,19 +70,25 @@ def _read_folder(folder: Path, settings: DataSettings) -> Reading:
         if named <= {stem_of(path) for path in paths}:
             paths = [path for path in paths if stem_of(path) in named]
     check_size(f"The folder {folder}", sum(path.stat().st_size for path in paths))
-    files, skipped = [], {}
-    for path in paths:
-        try:
-            reading = _read_file(path, settings)
-        except NoTable as refusal:
-            skipped[stem_of(path)] = str(refusal)
-            continue
-        if len(reading.assets) == 1 and not reading.has_tickers:
-            reading = _renamed(reading, {reading.assets[0]: stem_of(path)})
-        files.append((path.name, replace(reading, has_tickers=True)))
+    # Arrow does most of the work, and lets other threads run meanwhile.
+    with ThreadPoolExecutor(min(pa.cpu_count(), MOST_THREADS)) as threads:
+        read = dict(zip(paths, threads.map(partial(_read_member, settings), paths), strict=True))
+    files = [(path.name, reading) for path, reading in read.items() if isinstance(reading, Reading)]
+    skipped = {stem_of(path): reason for path, reason in read.items() if isinstance(reason, str)}
     if not files:
         raise UserError(f"No file in {folder} holds prices. {next(iter(skipped.values()))}")
     return replace(_combined(folder.resolve().name, files, "files"), skipped=skipped)
+
+
+def _read_member(settings: DataSettings, path: Path) -> Reading | str:
+    """One file of a folder, or why it is skipped."""
+    try:
+        reading = _read_file(path, settings)
+    except NoTable as refusal:
+        return str(refusal)
+    if len(reading.assets) == 1 and not reading.has_tickers:
+        reading = _renamed(reading, {reading.assets[0]: stem_of(path)})
+    return replace(reading, has_tickers=True)
 
 
 def _combined(name: str, parts: list[tuple[str, Reading]], kind: str) -> Reading:

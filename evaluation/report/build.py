@@ -11,16 +11,18 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
 from ...files import file_name, write_text
+from ..samples import one_blas_thread
 from ..tables import RunTables
 from ..verdicts import headline
 from . import contents, overview
 from .blocks import Block, Section, Table
 from .charts import Chart
 from .exports import export
-from .views import AssetView, RunView
+from .views import AssetView, Digest, RunView
 
 HERE = Path(__file__).parent
 MOST_FOLDED_ROWS = 250
+FEWEST_ASSETS_FOR_A_PROCESS = 12
 
 
 def write_report(tables: RunTables, folder: Path) -> list[Path]:
@@ -28,16 +30,17 @@ def write_report(tables: RunTables, folder: Path) -> list[Path]:
 
     With many assets, `report.html` is an index, and each asset has a page under `report/`.
     """
-    run = RunView(tables)
-    names, written, panels = tables.assets, [], []
-    for at, name in enumerate(names):
-        panel = _panel(run.asset(name))
-        if run.one_file:
-            panels.append(panel)
-            continue
-        neighbours = [(other, f"{file_name(other)}.html") for other in (names[at - 1], names[(at + 1) % len(names)])]
-        written.append(folder / "report" / f"{file_name(name)}.html")
-        write_text(written[-1], _render("asset.html", run, panel=panel, neighbours=neighbours))
+    run, panels = RunView(tables), []
+    tables = replace(tables, summary=run.summary)
+    if run.one_file:
+        with one_blas_thread():
+            for name in tables.assets:
+                asset = AssetView(run, name)
+                panels.append(_panel(asset))
+                run.digests[name] = asset.digest()
+    else:
+        run.digests = _write_all_pages(tables, folder)
+    written = [] if run.one_file else [_page(folder, name) for name in tables.assets]
 
     matrix = overview.matrix(run)
     before, after = _shown(contents.before_assets(run)), _shown(contents.after_assets(run))
@@ -48,7 +51,7 @@ def write_report(tables: RunTables, folder: Path) -> list[Path]:
         "index.html",
         run,
         byline=overview.byline(run),
-        sentences=headline(replace(tables, summary=run.summary), run.pooled),
+        sentences=headline(tables, run.pooled),
         warnings=overview.warnings(run),
         matrix=matrix,
         before=before,
@@ -57,6 +60,34 @@ def write_report(tables: RunTables, folder: Path) -> list[Path]:
     )
     write_text(folder / "report.html", page)
     return [folder / "report.html", *written]
+
+
+def _page(folder: Path, asset: str) -> Path:
+    return folder / "report" / f"{file_name(asset)}.html"
+
+
+def _write_all_pages(tables: RunTables, folder: Path) -> dict[str, Digest]:
+    """The assets are shared out among the cores."""
+    from joblib import Parallel, cpu_count, delayed
+
+    names = tables.assets
+    count = max(1, min(cpu_count(), len(names) // FEWEST_ASSETS_FOR_A_PROCESS))
+    shares = [names[len(names) * turn // count : len(names) * (turn + 1) // count] for turn in range(count)]
+    written = Parallel(count, max_nbytes=None, idle_worker_timeout=1)(
+        delayed(_write_pages)(tables.rows_of(share), share, folder) for share in shares
+    )
+    return {name: digest for digests in written for name, digest in digests.items()}
+
+
+def _write_pages(tables: RunTables, assets: list[str], folder: Path) -> dict[str, Digest]:
+    run, names, digests = RunView(tables), tables.assets, {}
+    with one_blas_thread():
+        for at, name in enumerate(assets, names.index(assets[0])):
+            asset = AssetView(run, name)
+            neighbours = [(other, _page(folder, other).name) for other in (names[at - 1], names[(at + 1) % len(names)])]
+            write_text(_page(folder, name), _render("asset.html", run, panel=_panel(asset), neighbours=neighbours))
+            digests[name] = asset.digest()
+    return digests
 
 
 def _panel(asset: AssetView) -> dict[str, Any]:

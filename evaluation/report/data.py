@@ -2,9 +2,10 @@
 
 from typing import Any
 
-import pandas as pd
+import numpy as np
 
 from ..describe import describe_returns
+from ..unit_roots import unit_root_limit
 from .blocks import Cell, Column, Section, Table, decimals, digits, number, text_column
 from .charts import Axis, Chart, Layer
 from .views import AssetView, RunView
@@ -30,14 +31,11 @@ def _what_changes(task: str) -> str:
     return "change" if task == "levels" else "log return"
 
 
-def _statistics(changes: pd.Series) -> list[Any]:
-    from statsmodels.tsa.adfvalues import mackinnoncrit
-
-    values = pd.Series(describe_returns(changes.to_numpy()), dtype=float).reindex(list(STATISTICS))
-    unit_root_limit = mackinnoncrit(nobs=max(1, len(changes)))[0]
-    rejects = {name: values[name] < unit_root_limit for name in ("adf", "pp")}
+def _cells(statistics: dict[str, float]) -> list[Any]:
+    values = dict.fromkeys(STATISTICS, np.nan) | statistics
+    rejects = {name: values[name] < unit_root_limit(max(1, values["count"])) for name in ("adf", "pp")}
     rejects["jarque_bera"] = values["jarque_bera"] > JARQUE_BERA_AT_1_PERCENT
-    return [len(changes), *(Cell(values[name], mark="‡" if rejects.get(name) else "") for name in STATISTICS)]
+    return [values["count"], *(Cell(values[name], mark="‡" if rejects.get(name) else "") for name in STATISTICS)]
 
 
 def _statistics_table(title: str, first: str, rows: list[list[Any]], file: str = "") -> Table:
@@ -55,10 +53,12 @@ def history(asset: AssetView) -> Section:
     dates, values = [tick["date"] for tick in suspects], [tick["value"] for tick in suspects]
     ticks = [Layer("dots", dates, values, "suspect price", "alert")] if suspects else []
     parts = {
-        "whole history": changes,
         "training": changes[changes.index < splits["validation"]],
         "validation": changes[(changes.index >= splits["validation"]) & (changes.index < splits["test"])],
         "test": changes[changes.index >= splits["test"]],
+    }
+    statistics = {"whole history": asset.statistics} | {
+        part: describe_returns(own.to_numpy()) | {"count": len(own)} for part, own in parts.items()
     }
     start, validation, test, end = (f"{splits[part]:%Y-%m-%d}" for part in ("start", "validation", "test", "end"))
     level = "value" if asset.tables.task == "levels" else "price"
@@ -80,7 +80,7 @@ def history(asset: AssetView) -> Section:
             _statistics_table(
                 f"Statistics of the {what}s",
                 "period",
-                [[part, *_statistics(own)] for part, own in parts.items()],
+                [[part, *_cells(own)] for part, own in statistics.items()],
             ),
         ],
     )
@@ -89,7 +89,7 @@ def history(asset: AssetView) -> Section:
 def data(run: RunView) -> Section:
     info = run.tables.info
     suspects, skipped = info.get("suspects") or [], info.get("skipped") or {}
-    statistics = [[run.link(name), *_statistics(run.asset(name).changes)] for name in run.tables.assets]
+    statistics = [[run.link(name), *_cells(run.digests[name].statistics)] for name in run.tables.assets]
     table = _statistics_table(
         f"Statistics of each asset's {_what_changes(run.tables.task)}s",
         "asset",

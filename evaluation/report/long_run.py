@@ -28,7 +28,7 @@ MISSES = {
 
 
 def long_runs(run: RunView) -> Section:
-    states = {name: run.stability(run.asset(name)) for name in run.tables.assets}
+    states = {name: digest.stability for name, digest in run.digests.items()}
     rows = []
     for model in run.models:
         own = {name: by_model[model] for name, by_model in states.items() if model in by_model}
@@ -58,7 +58,7 @@ def long_run(asset: AssetView) -> Section:
     if not free or len(real) < FEWEST_DAYS:
         return Section("Long run", "", [])
     count, steps = next(iter(free.values())).shape
-    states = asset.run.stability(asset)
+    states = asset.stability
     # Statistics depend on a sample's length, so paths and history are cut to the same one.
     length = min(steps, len(real))
     recent = real[-length:]

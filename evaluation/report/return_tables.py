@@ -4,33 +4,18 @@ from dataclasses import replace
 
 import pandas as pd
 
-from ..aparch import aparch_parameters
-from ..facts import stylized_facts
-from ..risk import level_name, var_and_es
+from ..risk import level_name
 from .blocks import Column, Section, Table, decimals, p_value, text_column
 from .overview import score_table
-from .views import AssetView, RunView
+from .views import RunView
 
 REAL_FACTS = ["alpha", "beta", "leverage", "aparch_beta", "aparch_gamma"]
 FOUR = decimals(4)
 
 
-def _real_values(asset: AssetView) -> dict[str, float]:
-    """The test period's own values of what the models' paths are scored on."""
-    actual = asset.actual.to_numpy(dtype=float)
-    if len(actual) < 2:
-        return {}
-    values = {name: own[0] for name, own in stylized_facts(actual[None], *asset.scaler).items()}
-    values["aparch_beta"], values["aparch_gamma"] = aparch_parameters(actual)
-    for level in asset.tables.risk_levels:
-        var, es = var_and_es(asset.actual.sort_values().to_numpy()[None], level)
-        values |= {f"var_{level_name(level)}": var[0], f"es_{level_name(level)}": es[0]}
-    return values
-
-
 def return_tables(run: RunView) -> Section:
     assets, levels = run.tables.assets, [level_name(level) for level in run.tables.risk_levels]
-    real = pd.DataFrame([_real_values(run.asset(name)) for name in assets], index=assets).reindex(
+    real = pd.DataFrame([run.digests[name].test_facts for name in assets], index=assets).reindex(
         columns=REAL_FACTS + [f"{measure}_{name}" for name in levels for measure in ("var", "es")]
     )
 

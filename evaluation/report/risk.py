@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.stats import binom
+from scipy.special import bdtr
 
 from ..risk import breach_probability, level_name
 from .blocks import Column, Section, Table, p_cell, p_value, percent, text_column
@@ -95,7 +95,7 @@ def _breaches(actual: pd.Series, forecasts: dict[str, pd.DataFrame], levels: lis
 def _calibration(forecasts: dict[str, pd.DataFrame]) -> Chart:
     edges = np.linspace(0, 1, PIT_BINS + 1)
     days = max(map(len, forecasts.values()))
-    low, high = binom.ppf([0.025, 0.975], days, 1 / PIT_BINS)
+    low, high = bdtr(np.arange(days + 1), days, 1 / PIT_BINS).searchsorted([0.025, 0.975])
     return Chart(
         "Calibration (PIT)",
         "Where each real return fell in its forecast. Flat is right, a U too narrow, and a hump too wide.",

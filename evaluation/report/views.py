@@ -1,12 +1,17 @@
 """What sections are built from: the whole run, or one asset's part of it."""
 
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
 from ...files import file_name
+from ..aparch import aparch_parameters
+from ..describe import describe_returns
+from ..facts import stylized_facts
 from ..pooling import pooled
+from ..risk import level_name, var_and_es
 from ..stability import Stability, stability
 from ..summary import summarise
 from ..tables import ByAsset, RunTables, losses_by_date
@@ -28,11 +33,21 @@ def metric_title(name: str) -> str:
     return METRIC_TITLES.get(name, name)
 
 
+@dataclass(frozen=True)
+class Digest:
+    """What the sections of the whole run need from an asset, so that each asset is gone through once."""
+
+    statistics: dict[str, float]
+    stability: dict[str, Stability]
+    test_facts: dict[str, float]
+
+
 class RunView:
+    """`digests` is filled as the assets' parts are built, before the sections of the whole run."""
+
     def __init__(self, tables: RunTables) -> None:
         self.tables = tables
         self.summary = summarise(tables) if tables.summary is None else tables.summary
-        self.pooled = pooled(tables)
         self.loss_name = LOSS_NAMES[tables.loss]
         self.one_file = len(tables.assets) <= MOST_ASSETS_IN_ONE_FILE
         self.searched = [model for model in tables.models if model not in tables.baselines]
@@ -42,7 +57,7 @@ class RunView:
                 ["asset", "model", "trial", "state", "value", "error", "settings", "wall_seconds"], sort=False
             )
         )
-        self._stability: dict[str, dict[str, Stability]] = {}
+        self.digests: dict[str, Digest] = {}
         self.by_asset = {
             "summary": ByAsset(self.summary),
             "trials": ByAsset(self.trials, ("winner", "pareto")),
@@ -51,16 +66,9 @@ class RunView:
             "predictions": ByAsset(tables.predictions, ("seed", "date", "actual", "forecast", "loss")),
         }
 
-    def asset(self, name: str) -> "AssetView":
-        return AssetView(self, name)
-
-    def stability(self, asset: "AssetView") -> dict[str, Stability]:
-        """How each model's free-running paths behave. It is kept, so that the paths are read only once."""
-        if asset.name not in self._stability:
-            free = asset.generated("free") if self.tables.task == "returns" else {}
-            real = asset.fitted_changes
-            self._stability[asset.name] = {model: stability(paths, real) for model, paths in free.items()}
-        return self._stability[asset.name]
+    @cached_property
+    def pooled(self) -> pd.DataFrame:
+        return pooled(self.tables)
 
     def link(self, asset: str) -> Cell:
         """The asset's name, linked to its part of the report."""
@@ -126,6 +134,31 @@ class AssetView:
         """Each model's daily test loss, averaged over seeds."""
         return losses_by_date(self.predictions)
 
+    @cached_property
+    def statistics(self) -> dict[str, float]:
+        """Of the changes in the whole history."""
+        return describe_returns(self.changes.to_numpy()) | {"count": len(self.changes)}
+
+    @cached_property
+    def stability(self) -> dict[str, Stability]:
+        """How each model's free-running paths behave."""
+        return {model: stability(paths, self.fitted_changes) for model, paths in self.generated("free").items()}
+
+    def digest(self) -> Digest:
+        return Digest(self.statistics, self.stability, self._test_facts())
+
+    def _test_facts(self) -> dict[str, float]:
+        """The real test returns' own values of what the models' paths are scored on."""
+        actual = self.actual.to_numpy(dtype=float)
+        if self.tables.task != "returns" or len(actual) < 2:
+            return {}
+        facts = {name: own[0] for name, own in stylized_facts(actual[None], *self.scaler).items()}
+        facts["aparch_beta"], facts["aparch_gamma"] = aparch_parameters(actual)
+        for level in self.tables.risk_levels:
+            var, es = var_and_es(np.sort(actual)[None], level)
+            facts |= {f"var_{level_name(level)}": var[0], f"es_{level_name(level)}": es[0]}
+        return facts
+
     def generated(self, kind: str) -> dict[str, np.ndarray]:
         """Each model's stored trajectories or windows of one kind, shape (paths, steps)."""
         arrays = self._generated
@@ -142,10 +175,11 @@ class AssetView:
         rows = self.tables.trajectories(self.name)
         if rows.empty:
             return {}
-        all_paths, all_steps, values = (rows[name].to_numpy() for name in ("path", "step", "return"))
-        arrays = {}
-        for key, at in rows.groupby(["kind", "model"], observed=True).indices.items():
-            (path, paths), (step, steps) = (pd.factorize(own[at], sort=True) for own in (all_paths, all_steps))
-            arrays[key] = np.full((len(paths), len(steps)), np.nan)
-            arrays[key][path, step] = values[at]
-        return arrays
+        paths, steps, values = (rows[name].to_numpy() for name in ("path", "step", "return"))
+        # Each array is stored whole and in order, so only the first rows of the arrays need their labels read.
+        starts = np.flatnonzero((paths == 0) & (steps == 0))
+        labels = rows[["kind", "model"]].iloc[starts].itertuples(index=False, name=None)
+        return {
+            label: values[start:end].reshape(paths[end - 1] + 1, -1).astype(float)
+            for label, start, end in zip(labels, starts, [*starts[1:], len(rows)], strict=True)
+        }

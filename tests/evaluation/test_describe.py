@@ -6,9 +6,11 @@ import pytest
 from arch.unitroot import ADF, PhillipsPerron
 from scipy.signal import lfilter
 from scipy.stats import jarque_bera
+from statsmodels.tsa.adfvalues import mackinnoncrit
 
 from gantune.evaluation import unit_roots
 from gantune.evaluation.describe import STATISTICS, describe
+from gantune.evaluation.unit_roots import unit_root_limit
 
 
 def dated(**columns):
@@ -51,3 +53,8 @@ def test_what_is_undefined_is_missing():
     assert table.loc[["negative", "empty"], STATISTICS].isna().all(axis=None)
     assert table.at["flat", "std"] == 0
     assert table.loc[["flat", "steady"], "skew":].isna().all(axis=None)
+
+
+@pytest.mark.parametrize("count", [30, 1000])
+def test_the_unit_root_limit_is_statsmodels(count):
+    assert unit_root_limit(count) == pytest.approx(mackinnoncrit(nobs=count)[0])

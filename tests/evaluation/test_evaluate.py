@@ -5,7 +5,8 @@ from scipy import stats
 from synthetic_run import garch
 
 from gantune.errors import UserError
-from gantune.evaluation.evaluate import evaluate, read_paths
+from gantune.evaluation.evaluate import evaluate
+from gantune.evaluation.path_files import read_paths
 from gantune.files import write_csv
 
 RETURNS = np.random.default_rng(0).normal(0, 0.01, (3, 40))

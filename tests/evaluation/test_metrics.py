@@ -7,11 +7,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from scipy import stats
+from scipy.optimize import approx_fprime
 from sklearn import metrics as sklearn
 from synthetic_run import garch
 
 from gantune.evaluation import samples
-from gantune.evaluation.aparch import aparch_parameters
+from gantune.evaluation.aparch import aparch_parameters, loss_and_gradient
 from gantune.evaluation.losses import daily_loss
 from gantune.evaluation.memory import decay_exponents
 from gantune.evaluation.outcome import Outcome
@@ -130,6 +131,22 @@ def test_leverage_is_negative_where_falls_raise_volatility():
 
     assert leverage(alpha=0, leverage=0.2) < -0.1
     assert abs(leverage()) < 0.03
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("seed", range(3))
+def test_aparch_finds_the_optimum_that_arch_does(seed):
+    from arch import arch_model
+
+    returns = 100 * garch(np.random.default_rng(seed), 1, 1500, 0.05, leverage=0.1)[0][0]
+    expected = arch_model(returns, vol="aparch", o=1).fit(disp="off").params[["beta[1]", "gamma[1]"]]
+    assert aparch_parameters(returns) == pytest.approx(expected.tolist(), abs=2e-3)
+
+
+def test_the_aparch_gradient_is_exact():
+    returns, at = np.random.default_rng(0).standard_t(5, 200), np.array([0.02, 0.1, 0.1, 0.3, 0.8, 1.4])
+    numerical = approx_fprime(at, lambda at: loss_and_gradient(at, returns)[0])
+    np.testing.assert_allclose(loss_and_gradient(at, returns)[1], numerical, atol=1e-5)
 
 
 def test_aparch_recovers_a_known_process():

@@ -127,6 +127,16 @@ def test_many_assets_get_a_page_each_and_no_name_escapes_the_folder(awkward_file
             assert (page.parent / link).is_file()
 
 
+@pytest.mark.slow
+def test_pages_that_several_processes_write_are_the_same(tmp_path, monkeypatch):
+    run = synthetic_run(["A", "B", "C"], days=300, paths=3, steps=50, seeds=1)
+    monkeypatch.setattr(views, "MOST_ASSETS_IN_ONE_FILE", 2)
+    alone = write_report(run, tmp_path / "alone")
+    monkeypatch.setattr("gantune.evaluation.report.build.FEWEST_ASSETS_FOR_A_PROCESS", 1)
+    shared = write_report(run, tmp_path / "shared")
+    assert [path.read_bytes() for path in shared] == [path.read_bytes() for path in alone]
+
+
 def test_awkward_names_stay_text_in_the_page_csv_and_latex(awkward_files):
     folder, files = awkward_files
     assert all(name in words(files[0]) for name in AWKWARD_NAMES)

@@ -37,6 +37,19 @@ def test_holm_matches_statsmodels_and_skips_what_was_not_tested(p_values):
     np.testing.assert_allclose(holm(np.array([np.nan, *p_values])), [np.nan, *expected])
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("seed", range(3))
+def test_the_confidence_set_is_archs_away_from_the_border(seed):
+    from arch.bootstrap import MCS
+
+    losses = np.random.default_rng(seed).standard_t(5, (400, 8)) + np.linspace(0, 0.5, 8)
+    expected = MCS(losses, 0.05, reps=1000, block_size=hac_lags(400, 1) + 1, bootstrap="circular", seed=0)
+    expected.compute()
+    p_values = expected.pvalues.sort_index()["Pvalue"].to_numpy()
+    clear = np.abs(p_values - 0.05) > 0.025
+    assert list(confidence_set(losses)[clear]) == list(p_values[clear] > 0.05)
+
+
 def test_the_confidence_set_drops_only_the_clearly_worse_and_copes_with_twins():
     noise = np.random.default_rng(0).standard_normal((300, 3))
     losses = noise - noise.mean(axis=0) + np.array([0, 0.05, 1])

@@ -7,7 +7,10 @@ from scipy.stats import norm
 from synthetic_run import bare_run, garch, run_of_losses
 
 from gantune.evaluation import significance
-from gantune.evaluation.verdicts import headline, pooled, recommended, summarise
+from gantune.evaluation.pooling import pooled
+from gantune.evaluation.recommend import recommended
+from gantune.evaluation.summary import summarise
+from gantune.evaluation.verdicts import headline
 
 BASELINES = ("fhs", "garch")
 

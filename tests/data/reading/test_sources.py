@@ -180,3 +180,14 @@ def test_sizes_past_the_limits_are_refused(tmp_path, monkeypatch):
     monkeypatch.setattr(cells, "MOST_CELLS", 11)
     with pytest.raises(UserError, match="over the limit of 11 cells"):
         load(frame=WIDE)
+
+
+def test_a_workbooks_error_cell_is_refused_unless_it_means_missing(tmp_path):
+    cells = WIDE.astype(object)
+    cells.iloc[2, 0] = "#N/A"
+    cells.to_excel(tmp_path / "book.xlsx")
+    assert load(tmp_path / "book.xlsx").prices.count().tolist() == [len(WIDE) - 1, len(WIDE)]
+    cells.iloc[2, 0] = "#REF!"
+    cells.to_excel(tmp_path / "book.xlsx")
+    with pytest.raises(UserError, match="row 4: '#REF!' under 'A' is not a number"):
+        load(tmp_path / "book.xlsx")
