@@ -1,8 +1,7 @@
-"""The shared fits of the networks: an augmenting GAN, and the GARCH input."""
+"""The shared fit of an augmenting GAN, and drawing windows from it."""
 
 import math
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -11,13 +10,10 @@ import torch
 from ...data.problem import Problem
 from ..base import Arrays, Curves, FitFailed, Runtime, SharedFit
 from ..training import infer, weights_of, with_weights
-from ..volatility_process import VolatilityProcess, fit_process
+from .encoders import ENCODERS
 from .encoding import Encoder
 from .gan import GanSettings, WindowGan, new_generator
-from .level_encoding import LevelEncoder
-from .volatility_encoding import VolatilityEncoder
 
-ENCODERS: dict[str, type[Encoder]] = {encoder.task: encoder for encoder in (LevelEncoder, VolatilityEncoder)}
 SCALE_DECAY = 0.94
 SOFTENING = 2.0  # in local standard deviations: moves beyond this are learnt on a log scale
 COLLAPSED_SPREAD = 0.05
@@ -80,19 +76,3 @@ class Augmenter(GanSettings, SharedFit):
             generator = new_generator(steps, torch.eye(series), real.conditions.shape[1], self)
         noise = np.random.default_rng(runtime.seed).standard_normal((len(rows), generator.noise_size), np.float32)
         return infer(with_weights(generator, weights).to(runtime.device), runtime, noise, real.conditions[rows])
-
-
-@dataclass(frozen=True)
-class GarchInput(SharedFit):
-    """GARCH(1,1) of the asset's moves. Where they defeat the fit, typical parameters stand in: it is only an input."""
-
-    task: str
-
-    def run(self, problems: Sequence[Problem], runtime: Runtime) -> tuple[Arrays, Curves]:
-        moves = ENCODERS[self.task].fit(problems[0], window=1).moves(problems[0])[:, 0]
-        scale = float(moves.std()) or 1.0
-        process = VolatilityProcess(0.0, scale, 0.02, 0.08, 0.08, 0.9, delta=2.0, nu=8.0, first_power=1.0)
-        if np.ptp(moves):
-            with suppress(FitFailed):
-                process = fit_process(moves)
-        return process.as_arrays(), []

@@ -13,9 +13,11 @@ from ..base import Arrays, Losses, Model, Prediction, SharedFit, part, prefixed,
 from ..registry import register_model
 from ..training import infer, weights_of, with_weights
 from ..volatility_process import VolatilityProcess
-from .augmentation import ENCODERS, Augmenter, GarchInput, TrainingWindows
+from .augmentation import Augmenter, TrainingWindows
+from .encoders import ENCODERS
 from .encoding import Examples
 from .gan import GanSettings
+from .garch_input import GarchInput
 from .predictors import LOSSES, PREDICTORS, Predictor, PredictorSettings, PredictorTraining
 
 REPORTED_WINDOWS = 256

@@ -49,12 +49,24 @@ class ConvolutionalGenerator(nn.Module):
 
 
 class DenseGenerator(nn.Module):
-    """Three dense layers from a noise vector to a whole window."""
+    """Three dense layers from a noise vector to a whole window.
+
+    It starts as white noise with the series' covariance too, and is never too narrow to. From a random start, its
+    windows would stay within a few directions.
+    """
 
     def __init__(self, steps: int, mixing: Tensor, conditions: int, noise: int, units: int) -> None:
         super().__init__()
-        self.noise_size, self.steps = noise, steps
-        self.layers = dense_layers(noise + conditions, units, steps * len(mixing))
+        size = steps * len(mixing)
+        self.noise_size, self.steps = max(noise, size), steps
+        self.layers = dense_layers(self.noise_size + conditions, max(units, 2 * size), size)
+        # SiLU(x) - SiLU(-x) = x, so a pair of units passes a value through unchanged.
+        pairs = torch.cat([torch.eye(size), -torch.eye(size)])
+        starts = pairs, pairs @ pairs.T, torch.block_diag(*[mixing.float()] * steps) @ pairs.T
+        with torch.no_grad():
+            for layer, start in zip(self.layers[::2], starts, strict=True):
+                layer.weight[: len(start)] = nn.functional.pad(start, (0, layer.in_features - start.shape[1]))
+                layer.bias[: len(start)] = 0
 
     def forward(self, noise: Tensor, conditions: Tensor) -> Tensor:
         return self.layers(torch.cat([noise, conditions], dim=1)).unflatten(1, (self.steps, -1))

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from itertools import product
 
 import numpy as np
-from scipy.spatial.distance import cdist
 
 from ...data.problem import Problem
 from ..base import Arrays, Model, Prediction, part, prefixed
@@ -46,9 +45,10 @@ class SvrSettings:
 
 def kernel(windows: np.ndarray, support: np.ndarray) -> np.ndarray:
     """The RBF kernel on as many of the latest rows as `support` has. It is wide, since most of a change is noise."""
-    recent = windows[:, -support.shape[1] :].reshape(len(windows), -1)
-    size = recent.shape[1]
-    return np.exp(-cdist(recent, support.reshape(-1, size), "sqeuclidean") / (2 * size))
+    size = support.shape[1] * support.shape[2]
+    one, other = (each.reshape(-1, size).astype(float) for each in (windows[:, -support.shape[1] :], support))
+    # As a matrix product, which is many times quicker than taking each pair's distance.
+    return np.exp((one @ other.T - (one**2).sum(axis=1)[:, None] / 2 - (other**2).sum(axis=1) / 2) / size)
 
 
 @register_model("svr", task="levels")

@@ -7,8 +7,9 @@ from scipy.stats import ks_2samp
 
 from gantune.models.base import FitFailed, Runtime
 from gantune.models.forecasting.augmentation import Augmenter, TrainingWindows
-from gantune.models.forecasting.gan import GanSettings, WindowGan, wasserstein_terms
-from gantune.models.forecasting.gan_networks import CRITICS
+from gantune.models.forecasting.gan import GanSettings, WindowGan, new_generator
+from gantune.models.forecasting.gan_losses import wasserstein_terms
+from gantune.models.forecasting.gan_networks import CRITICS, GENERATORS
 from gantune.models.forecasting.level_encoding import LevelEncoder
 from gantune.models.hardware import prepare_runtime
 
@@ -42,6 +43,15 @@ def test_a_wgan_with_default_settings_learns_a_known_law_and_copies_nothing():
     nearest, usual = (cdist(w.reshape(len(w), -1), real.moves.reshape(-1, 42)).min(axis=1) for w in (generated, fresh))
     assert np.median(nearest) == pytest.approx(np.median(usual), rel=0.1)
     assert nearest.min() > 0.7 * usual.min()
+
+
+@pytest.mark.parametrize("kind", GENERATORS)
+def test_a_generator_starts_as_white_noise_with_the_series_covariance(kind):
+    torch.manual_seed(0)
+    mixing = torch.tensor([[1.0, 0.0], [1.0, 0.5]])
+    generator = new_generator(6, mixing, 1, GanSettings(generator=kind))
+    windows = generator(torch.randn(5000, generator.noise_size), torch.ones(5000, 1)).detach()
+    np.testing.assert_allclose(windows.flatten(1).T.cov(), torch.block_diag(*[mixing @ mixing.T] * 6), atol=0.1)
 
 
 def critic_and_windows(kind, precision="float32"):
@@ -92,6 +102,7 @@ def test_the_lstm_critic_needs_no_second_derivative():
         torch.autograd.grad(gan.critic(mixed, gan.conditions).sum(), mixed, create_graph=True)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "settings",
     [{}, {"wasserstein": False}, {"generator": "dense", "critic": "dense", "gan_optimizer": "rmsprop"}],

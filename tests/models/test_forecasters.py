@@ -7,9 +7,9 @@ from forecasting_data import SMALL_GAN, dated, forecast, lead_and_lag, problems,
 from small_runs import as_prices, experiment_on, garch_prices, garch_returns
 
 from gantune.models.base import FitFailed, Runtime
-from gantune.models.forecasting import augmentation, encoding
-from gantune.models.forecasting.augmentation import ENCODERS
-from gantune.models.forecasting.level_encoding import usable_columns
+from gantune.models.forecasting import encoding, garch_input
+from gantune.models.forecasting.encoders import ENCODERS
+from gantune.models.forecasting.level_inputs import usable_columns
 from gantune.models.forecasting.predictors import LOSSES, PREDICTORS, PredictorSettings, PredictorTraining
 from gantune.models.registry import find_model, models_for
 
@@ -77,12 +77,20 @@ def test_a_generated_window_is_encoded_as_if_it_had_really_happened(task):
     np.testing.assert_allclose(encoder.targets(real, origins, moves), alternative.target[origins])
 
 
+@pytest.fixture(scope="module")
+def led():
+    """A follower's rows to fit on and to score, and the lowest RMSE from its own past alone."""
+    fitting, scored = problems(lead_and_lag(1200), "levels")
+    return fitting, scored, min(rmse(trained("levels", name, fitting), scored) for name in ("last-value", "arima"))
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("name", [*PREDICTORS, "garch-lstm-ann", "bilstm-wgan", "ann-gan"])
-def test_a_predictor_with_default_settings_finds_a_leading_series(name):
-    fitting, scored = problems(lead_and_lag(1200), "levels")
-    best_baseline = min(rmse(trained("levels", baseline, fitting), scored) for baseline in ("last-value", "arima"))
-    ratio = rmse(trained("levels", name, fitting, epochs=20), scored) / best_baseline
+def test_a_predictor_with_default_settings_finds_a_leading_series(led, name):
+    fitting, scored, best_baseline = led
+    # The slowest fit is cut short. The default one has a test of its own.
+    shortened = {"gan_epochs": 8} if name.endswith("wgan") else {}
+    ratio = rmse(trained("levels", name, fitting, epochs=20, **shortened), scored) / best_baseline
     assert 0.55 < ratio < 0.72
 
 
@@ -180,11 +188,12 @@ def test_the_garch_input_survives_a_failed_fit(monkeypatch):
     def fail(values):
         raise FitFailed("the garch fit did not converge")
 
-    monkeypatch.setattr(augmentation, "fit_process", fail)
+    monkeypatch.setattr(garch_input, "fit_process", fail)
     fitting, scored = problems(lead_and_lag() - 500, "levels")
     assert np.isfinite(forecast(trained("levels", "garch-ann", fitting), scored)).all()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", PREDICTORS)
 @pytest.mark.parametrize("loss", [("levels", "auto"), ("volatility", "auto")])
 def test_a_predictor_trains_with_no_host_syncs(name, loss):
