@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import stdtr
+from scipy.special import ndtri, stdtr
 
 from .significance import diebold_mariano, hac_lags
 from .summary import add_verdicts
 from .tables import ByAsset, RunTables, losses_by_date
-from .verdicts import LOSS_NAMES, gap_in_words, in_words
+from .verdicts import LOSS_NAMES, in_words
 
 COMPOSED_NAME = re.compile(r"((?:garch-)?(?:ann|(?:bi)?lstm(?:-ann)?))(?:-(w?gan))?")
 EFFECT_COLUMNS = ["model", "plain", "matched", "assets", "validation", "relative_loss", "relative_se", "p_value"]
@@ -115,29 +115,36 @@ def _effect(
 
 
 def finding(tables: RunTables, table: pd.DataFrame | None = None) -> list[str]:
-    """The answer in words, or nothing if the run has no augmented model. `table` is `effects(tables)`."""
+    """The answer, then its figures. Nothing if the run has no augmented model. `table` is `effects(tables)`."""
+    augmented = {variant.label: variant.predictor for variant in variants(tables) if variant.augmenter}
+    if not augmented:
+        return []
     table = effects(tables) if table is None else table
-    augmented = [variant for variant in variants(tables) if variant.augmenter]
-    alone = [variant for variant in augmented if variant.label not in {pair[0].label for pair in pairs(tables)}]
-    missing = in_words(dict.fromkeys(variant.predictor for variant in alone))
-    advice = [f"To see what synthetic data does for {missing}, add {missing} to `models`."] if alone else []
+    paired = {variant.label for variant, _ in pairs(tables)}
+    missing = in_words(dict.fromkeys(predictor for label, predictor in augmented.items() if label not in paired))
+    advice = [f"To see what augmentation does for {missing}, add {missing} to `models`."] if missing else []
     if table.empty:
-        return advice
-    helped, hurt = (list(table["model"][table["verdict"] == verdict]) for verdict in ("better", "worse"))
-    sentences = [
-        f"Synthetic data helped {in_words(helped)} beyond chance."
-        if helped
-        else "Synthetic data did not help any model beyond chance."
-    ]
-    sentences += [f"It hurt {in_words(hurt)}."] if hurt else []
-    best = table.sort_values("validation").iloc[0]
-    if best["validation"] < 1:
-        sentences.append(
-            f"On validation it did most for {best['model']}, whose test {LOSS_NAMES[tables.loss]} was then "
-            f"{gap_in_words(best['relative_loss'])} than that of {best['plain']}."
-            if best["relative_loss"] < 3
-            else f"On validation it did most for {best['model']}, which then did far worse on test."
-        )
-    else:
-        sentences.append("On validation, the best amount to add was none.")
-    return sentences + advice
+        return ["Whether augmentation helps is unknown: no predictor has a result both with and without it.", *advice]
+    table = table.sort_values("validation")
+    best = table.iloc[0]
+    on_validation = f"it did most for {best['model']}" if best["validation"] < 1 else "the best amount to add was none"
+    return [_answer(table), _figures(table, tables.loss), f"On validation, {on_validation}.", *advice]
+
+
+def _answer(table: pd.DataFrame) -> str:
+    helped, hurt = (in_words(table["model"][table["verdict"] == verdict]) for verdict in ("better", "worse"))
+    if not (helped or hurt):
+        return "Augmentation did not help beyond chance."
+    did = f"helped {helped}" + (f" and hurt {hurt}" if hurt else "") if helped else f"did not help, and hurt {hurt}"
+    confounded = not table["matched"][table["verdict"].isin(["better", "worse"])].all()
+    return f"Augmentation {did} beyond chance{', though other settings differ too' if confounded else ''}."
+
+
+def _figures(table: pd.DataFrame, loss: str) -> str:
+    changes = in_words(
+        f"{row['relative_loss'] - 1:+.1%}"
+        + (f" ± {ndtri(0.975) * row['relative_se']:.1%}" if np.isfinite(row["relative_se"]) else "")
+        + f" for {row['model']}"
+        for row in table.to_dict("records")
+    )
+    return f"Synthetic data changed the test {LOSS_NAMES[loss]} by {changes} (95% margins; lower is better)."

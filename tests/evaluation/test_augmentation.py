@@ -1,3 +1,4 @@
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -30,14 +31,27 @@ def test_a_real_gain_and_a_real_loss_are_found_across_assets_of_any_scale():
     tables = run({"lstm": 1.0, "lstm-wgan": 0.9, "lstm-gan": 1.1}, assets=("A", "B"))
     table = effects(tables).set_index("model")
     assert table["relative_loss"].to_dict() == pytest.approx({"lstm-wgan": 0.9, "lstm-gan": 1.1}, abs=0.03)
-    assert finding(tables)[:2] == ["Synthetic data helped lstm-wgan beyond chance.", "It hurt lstm-gan."]
+    answer, figures, _ = finding(tables)
+    assert answer == "Augmentation helped lstm-wgan and hurt lstm-gan beyond chance."
+    assert re.search(r"QLIKE by -\d+\.\d% ± \d\.\d% for lstm-wgan and \+\d+\.\d% ± \d\.\d% for lstm-gan", figures)
+
+
+def test_a_gain_is_not_put_down_to_augmentation_alone_where_other_settings_differ():
+    tables = run({"lstm": 1.0, "lstm-wgan": 0.9}, {"lstm": {"window": 20}, "lstm-wgan": {"window": 60}})
+    assert finding(tables)[0] == "Augmentation helped lstm-wgan beyond chance, though other settings differ too."
+
+
+def test_with_no_plain_result_the_answer_is_that_it_is_unknown():
+    tables = run({"lstm": 1.0, "lstm-wgan": 0.9})
+    failed = replace(tables, predictions=tables.predictions.query("model != 'lstm'"))
+    assert finding(failed)[0].startswith("Whether augmentation helps is unknown")
 
 
 def test_with_no_effect_the_interval_holds_zero_and_the_report_says_so():
     runs = [run({"ann": 1.0, "ann-wgan": 1.0}, seed=seed) for seed in range(30)]
     table = pd.concat(map(effects, runs))
     assert ((table["relative_loss"] - 1).abs() < 1.96 * table["relative_se"]).mean() >= 0.85
-    assert synthetic_data(RunView(runs[0])).intro.startswith("Synthetic data did not help any model beyond chance.")
+    assert synthetic_data(RunView(runs[0])).intro.startswith("Augmentation did not help beyond chance.")
 
 
 def test_a_gain_within_the_spread_of_the_seeds_is_no_finding():
@@ -63,7 +77,7 @@ def test_a_variant_is_paired_with_the_plain_model_most_like_it():
     tables = run(dict.fromkeys(spaces, 1.0), spaces)
     assert [(one.label, other.label) for one, other in pairs(tables)] == [("short-20", "short"), ("long-20", "lstm")]
     assert list(effects(tables)["matched"]) == [True, False]
-    assert finding(tables)[-1] == "To see what synthetic data does for garch-lstm, add garch-lstm to `models`."
+    assert finding(tables)[-1] == "To see what augmentation does for garch-lstm, add garch-lstm to `models`."
 
 
 def test_labelled_variants_fill_the_table_of_predictor_by_augmenter_by_share():
