@@ -10,12 +10,14 @@ import tempfile
 import threading
 import warnings
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
+from unittest.mock import patch
 from urllib.parse import urlsplit
 
 from ..errors import UserError
+from .lean import NO_STATISTICS, starting_lean
 from .shipping import runtime_env_with_code
 from .submitted import in_job
 
@@ -76,10 +78,11 @@ def check_address(address: str) -> None:
 
 
 @contextmanager
-def connected(address: str | None = None, use_gpus: bool = True) -> Iterator[bool]:
+def connected(address: str | None = None, use_gpus: bool = True, worker_module: str | None = None) -> Iterator[bool]:
     """Use the caller's Ray if there is one, else join `address` or this job's cluster, else start our own.
 
-    Yields whether the connection is the caller's, which stays open. `use_gpus` applies to our own Ray.
+    Yields whether the connection is the caller's, which stays open. The last two arguments apply to our own Ray.
+    With `worker_module` it is a lean one, which cannot give a task or an actor a runtime environment.
     """
     with environment(QUIET), _without_chatter():
         import ray
@@ -91,31 +94,32 @@ def connected(address: str | None = None, use_gpus: bool = True) -> Iterator[boo
             return
         short = None if len(tempfile.gettempdir()) <= LONGEST_TEMPORARY_PATH or os.name != "posix" else "/tmp"
         with tempfile.TemporaryDirectory(prefix="gt", dir=short, ignore_cleanup_errors=True) as scratch:
-            joins = address or in_job()
-            with _joined(address or "auto", Path(scratch)) if joins else _private(Path(scratch), use_gpus):
+            joins, folder = address or in_job(), Path(scratch)
+            with _joined(address or "auto", folder) if joins else _private(folder, use_gpus, worker_module):
                 yield False
 
 
 @contextmanager
-def _private(scratch: Path, use_gpus: bool) -> Iterator[None]:
+def _private(scratch: Path, use_gpus: bool, worker_module: str | None) -> Iterator[None]:
     from ray._private import ray_constants
     from ray._raylet import AuthenticationTokenLoader  # type: ignore[attr-defined]
 
-    # Ray reads both of these once in a process, which may use other clusters before or after this one.
-    tokens, was_enabled = AuthenticationTokenLoader.instance(), ray_constants.ENABLE_RAY_CLUSTER
-    options: dict[str, Any] = {"address": "local", "include_dashboard": False, "num_gpus": None if use_gpus else 0}
-    # Workers probe nothing, and get the real home back, with the caches that their libraries keep there.
-    options["runtime_env"] = {"env_vars": {"HOME": str(Path.home())}}
+    variables = LOOPBACK_ONLY | NO_SPARE_WORKERS | (NO_STATISTICS if worker_module else {})
+    # Ray reads the token and the switch for loopback once in a process, which may use other clusters too.
+    tokens = AuthenticationTokenLoader.instance()
     try:
-        with environment(LOOPBACK_ONLY | NO_SPARE_WORKERS | {"RAY_AUTH_TOKEN": secrets.token_hex(32)}):
-            ray_constants.ENABLE_RAY_CLUSTER = False
+        with (
+            environment(variables | {"RAY_AUTH_TOKEN": secrets.token_hex(32)}),
+            patch.object(ray_constants, "ENABLE_RAY_CLUSTER", False),
+            _own_connection(),
+        ):
             tokens.reset_cache()
-            with _own_connection():
-                with environment(private_home(scratch)):
-                    _init(_temp_dir=str(scratch), **options)
-                yield
+            with starting_lean(worker_module) if worker_module else nullcontext(), environment(private_home(scratch)):
+                _init(
+                    address="local", include_dashboard=False, num_gpus=None if use_gpus else 0, _temp_dir=str(scratch)
+                )
+            yield
     finally:
-        ray_constants.ENABLE_RAY_CLUSTER = was_enabled
         tokens.reset_cache()
 
 
@@ -156,13 +160,12 @@ def _own_connection() -> Iterator[None]:
     from ray._private import worker
 
     # Whatever its logging settings, Ray prints a page for each lost worker.
-    printer, worker.print_to_stdstream = worker.print_to_stdstream, lambda *message, **options: None
-    try:
-        yield
-    finally:
-        with _keeping_sigterm_handler():
-            ray.shutdown()
-        worker.print_to_stdstream = printer
+    with patch.object(worker, "print_to_stdstream", lambda *message, **options: None):
+        try:
+            yield
+        finally:
+            with _keeping_sigterm_handler():
+                ray.shutdown()
 
 
 @contextmanager

@@ -7,6 +7,7 @@ import shlex
 import tempfile
 import time
 import zipfile
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -51,7 +52,9 @@ def fetch(remote: str, out: Path, address: str | None = None) -> None:
         try:
             _download(client, answer["node"], Path(answer["archive"]).name, out)
         finally:
-            _submit(client, REMOVE, answer["archive"])
+            # A connection that broke has been reported.
+            with suppress(OSError, RuntimeError):
+                _submit(client, REMOVE, answer["archive"])
 
 
 def _client(address: str) -> Any:

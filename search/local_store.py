@@ -39,6 +39,8 @@ def prepare_store(folder: RunFolder) -> None:
     from mlflow.store.db.utils import _initialize_tables
 
     if not (path := folder.path / "mlflow.db").exists():
+        for abandoned in folder.path.glob(f".{path.name}.*"):
+            abandoned.unlink()
         with replacing(path) as scratch:
             engine = create_engine(URL.create("sqlite", database=str(scratch)))
             _initialize_tables(engine)

@@ -2,10 +2,8 @@
 
 import json
 import os
-import re
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 from mlflow import MlflowClient
 from mlflow.entities import Metric, Param, Run
@@ -13,13 +11,13 @@ from mlflow.entities import Metric, Param, Run
 from .folder import RunFolder
 from .journal import Record
 from .local_store import artifacts_beside, follow_move, prepare_store
+from .local_writer import LocalWriter
+from .mirror_entry import LONGEST_NAME, STAGES, Entry, numbers
 from .mirror_process import ForecastTypes, local_uri
 from .model_logging import RUN_TAG, ModelLog
 from .winners import choose_winner
 
 KEY_TAG = "gantune.key"
-STAGES = {"trial": "search", "validation": "validation", "final": "final"}
-STATUSES = {"complete": "FINISHED", "pruned": "KILLED", "failed": "FAILED"}
 
 
 class Mirror:
@@ -27,13 +25,14 @@ class Mirror:
         self.folder = RunFolder(path)
         self.config, self.info = self.folder.read_config(), self.folder.read_info()
         uri = os.environ["MLFLOW_TRACKING_URI"]
-        if uri == local_uri(self.folder):
+        if local := uri == local_uri(self.folder):
             prepare_store(self.folder)
             follow_move(self.folder)
         self.client = MlflowClient(uri)
         name = self.config.tracking.experiment or os.environ.get("MLFLOW_EXPERIMENT_NAME") or self.config.name
         self.experiment = self._experiment(name, artifacts_beside(uri))
         self.runs = {run.data.tags[KEY_TAG]: (run.info.run_id, run.info.status) for run in self._stored_runs()}
+        self.writer = LocalWriter(self.folder, self.experiment) if local else None
         self.read_so_far = 0
 
     def _experiment(self, name: str, location: str | None) -> str:
@@ -53,14 +52,14 @@ class Mirror:
             if not (token := page.token):
                 return
 
-    def _run(self, key: str, name: str, tags: dict[str, Any], started: int | None = None) -> tuple[str, bool]:
+    def _tags(self, key: str) -> dict[str, str]:
+        return self.config.tracking.tags | {RUN_TAG: self.info["id"], KEY_TAG: key}
+
+    def _run(self, key: str, name: str, tags: dict[str, str], started: int | None = None) -> tuple[str, bool]:
         """The id of the MLflow run with this key, and whether it is still to be filled in."""
         if key not in self.runs:
-            tags = self.config.tracking.tags | tags | {RUN_TAG: self.info["id"], KEY_TAG: key}
-            self.runs[key] = (
-                self.client.create_run(self.experiment, started, tags, name[:250]).info.run_id,
-                "RUNNING",
-            )
+            run = self.client.create_run(self.experiment, started, self._tags(key) | tags, name[:LONGEST_NAME])
+            self.runs[key] = run.info.run_id, "RUNNING"
         run_id, status = self.runs[key]
         return run_id, status == "RUNNING"
 
@@ -89,28 +88,14 @@ class Mirror:
                 self.read_so_far += len(line)
 
     def log(self, record: Record) -> None:
-        asset, model, kind = record["asset"], record["model"], record["kind"]
-        ended = int(1000 * record["ended"])
-        tags = {"asset": asset, "model": model, "stage": STAGES[kind], "state": record["state"]}
-        tags["mlflow.parentRunId"] = self.parent(asset, model)
-        if record["error"]:
-            tags["error"] = record["error"]
-        which = {"trial": f"trial {record['trial']}", "final": f"final {record.get('repeat')}"}.get(kind, kind)
-        started = ended - int(1000 * record.get("wall_seconds", 0))
-        run_id, new = self._run(record["id"], f"{asset} {model} {which}", tags, started)
-        if not new:
-            return
-        given = {
-            name: record[name] for name in ("trial", "seed", "device", "precision") if record.get(name) is not None
-        }
-        params = [Param(_key(name), str(value)) for name, value in (given | record["settings"]).items()]
-        metrics = [
-            Metric(_key(name if name.startswith("loss_") else f"validation_{name}"), value, ended, epoch)
-            for epoch, name, value in record["curves"]
-        ]
-        metrics += [Metric(name, value, ended, 0) for name, value in _numbers(record).items()]
-        self.client.log_batch(run_id, metrics, params)
-        self._end(record["id"], STATUSES[record["state"]], ended)
+        key, parent = record["id"], self.parent(record["asset"], record["model"])
+        entry = Entry.of(record, self._tags(key) | {"mlflow.parentRunId": parent})
+        if self.writer and key not in self.runs:
+            self.runs[key] = self.writer.add(entry), entry.status
+        run_id, new = self._run(key, entry.name, entry.tags, entry.started)
+        if new:
+            self.client.log_batch(run_id, entry.metrics, [Param(*pair) for pair in entry.params.items()])
+            self._end(key, entry.status, entry.ended)
 
     def conclude(self, forecast_types: ForecastTypes) -> None:
         """Drop runs whose results were replaced, then add the winners, the report and the recommended models."""
@@ -131,7 +116,7 @@ class Mirror:
         for study, members in studies.items():
             trials = [record for record in members if record["kind"] == "trial"]
             if winner := choose_winner(trials, info["objectives"], info["objective_signs"]):
-                best = _numbers(winner) | {"trial": winner["trial"]}
+                best = numbers(winner) | {"trial": winner["trial"]}
                 moment = int(1000 * max(trial["ended"] for trial in trials))
                 self.client.log_batch(
                     self.parent(*study),
@@ -156,14 +141,3 @@ class Mirror:
 
 def _study_key(asset: str, model: str) -> str:
     return json.dumps([asset, model])
-
-
-def _key(name: str) -> str:
-    return re.sub(r"[^\w\-. ]", "_", name)
-
-
-def _numbers(record: Record) -> dict[str, float]:
-    numbers = {name: record[name] for name in ("epochs", "best_epoch", "steps", "seconds") if name in record}
-    if record["state"] != "failed":
-        numbers |= record.get("scores", {}) | {name: record[name] for name in ("value", "loss") if name in record}
-    return {_key(name): float(value) for name, value in numbers.items()}

@@ -9,11 +9,12 @@ import threading
 from pathlib import Path
 from typing import BinaryIO
 
+from ..cluster.children import import_for_good
 from .mirror_process import FAULT, SECONDS_TO_STOP, ForecastTypes, without_credentials
 
 SECONDS_BETWEEN_LOOKS, SECONDS_BETWEEN_TRIES = 1.0, 5.0
 TRIES_AT_THE_END = 2
-NICENESS = 15  # that of Ray's workers, which would otherwise wait for this process
+NICENESS = 19  # the lowest priority; Ray's workers have 15
 
 
 class Orders:
@@ -50,14 +51,13 @@ def main(path: Path) -> None:
     if hasattr(os, "nice"):
         os.nice(NICENESS)
     orders = Orders()
-    from .mirror import Mirror
-
+    mirrors = import_for_good(f"{__package__}.mirror")
     mirror, tries_left = None, TRIES_AT_THE_END
     while not orders.stopping.is_set():
         finishing = orders.finishing.is_set()
         try:
             # After a failure, what the store holds is read again: a call may have arrived though its answer did not.
-            mirror = mirror or Mirror(path)
+            mirror = mirror or mirrors.Mirror(path)
             for record in mirror.new_records():
                 if orders.stopping.is_set():
                     return

@@ -12,6 +12,7 @@ from contextlib import suppress
 from typing import TYPE_CHECKING, Self
 from urllib.parse import quote
 
+from ..cluster.children import same_imports
 from ..errors import UserError
 from .folder import RunFolder
 
@@ -75,10 +76,7 @@ class MirrorProcess:
 
     def __enter__(self) -> Self:
         # In a variable, since any user of the machine can read a command line.
-        variables = {
-            "MLFLOW_TRACKING_URI": self.uri,
-            "PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path)),
-        }
+        variables = same_imports() | {"MLFLOW_TRACKING_URI": self.uri}
         self.errors = tempfile.TemporaryFile()
         self.process = subprocess.Popen(
             [sys.executable, "-P", "-m", f"{__package__}.mirror_main", str(self.folder.path)],

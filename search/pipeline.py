@@ -94,7 +94,8 @@ def execute(
     if schedule.finished:
         return
     resources = config.resources
-    with _counting_time(schedule.folder), connected(address, use_gpus=torch.cuda.is_available()) as callers_ray:
+    connection = connected(address, torch.cuda.is_available(), worker_module=f"{__package__}.tune_runner")
+    with _counting_time(schedule.folder), connection as callers_ray:
         from .tune_runner import Dispatch, run_on_tune
 
         capacity = Capacity.of_cluster(resources.cpus_per_trial, resources.gpus_per_trial)

@@ -1,17 +1,20 @@
 """Storing each job's result as it ends: its files first, then its line in the journal."""
 
+import csv
+import io
 import json
 import time
 import uuid
 from collections.abc import Callable, Iterable
+from typing import Any
 
 import pandas as pd
 
-from ..files import csv_text, write_text
+from ..files import as_cell, write_text
 from .folder import RunFolder
 from .jobs import Result
 from .journal import Record
-from .views import trial_rows
+from .trial_columns import TrialColumns
 
 
 class Recorder:
@@ -25,13 +28,14 @@ class Recorder:
         on_stored: Callable[[Record], None],
     ) -> None:
         self.folder, self.on_stored = folder, on_stored
-        self.columns = list(metrics), list(settings)
+        self.columns = TrialColumns(metrics, settings)
 
     def start_trials_table(self) -> None:
-        write_text(
-            self.folder.path / "trials.csv",
-            csv_text(trial_rows(self.folder.journal.of_kind("trial"), *self.columns)),
-        )
+        lines = [_csv_line(self.columns.names), *map(self._line_of, self.folder.journal.of_kind("trial"))]
+        write_text(self.folder.path / "trials.csv", "".join(lines))
+
+    def _line_of(self, trial: Record) -> str:
+        return _csv_line(map(self.columns.row(trial).get, self.columns.names))
 
     def store(self, about: Record, result: Result) -> Record:
         folder = self.folder
@@ -50,6 +54,13 @@ class Recorder:
         record = folder.journal.append(record | {"curves": result.curves})
         if record["kind"] == "trial":
             with (folder.path / "trials.csv").open("a", encoding="utf-8") as file:
-                file.write(csv_text(trial_rows([record], *self.columns), header=False))
+                file.write(self._line_of(record))
         self.on_stored(record)
         return record
+
+
+def _csv_line(values: Iterable[Any]) -> str:
+    """A table of one row would cost pandas more than all else that the driver does for a trial."""
+    line = io.StringIO()
+    csv.writer(line, lineterminator="\n").writerow(as_cell(value) if value == value else None for value in values)
+    return line.getvalue()

@@ -123,12 +123,10 @@ class Supervision(FIFOScheduler):
         self.pending: list[Trial] = []
         self.false_starts = 0
         self.last_seen_working = time.monotonic()
-        self.upkeep: Upkeep
+        self.upkeep = Upkeep()
 
     def on_trial_add(self, tune_controller: Any, trial: Trial) -> None:
-        if not hasattr(self, "upkeep"):
-            self.upkeep = Upkeep(tune_controller)
-        self.upkeep.added(trial)
+        self.upkeep.added(tune_controller, trial)
         self.pending.append(trial)
 
     def on_trial_result(self, tune_controller: Any, trial: Trial, result: dict[str, Any]) -> str:
@@ -160,8 +158,7 @@ class Supervision(FIFOScheduler):
 
     def choose_trial_to_run(self, tune_controller: Any) -> Trial | None:
         """Tune calls this once for each event."""
-        if hasattr(self, "upkeep"):
-            self.upkeep.tidy()
+        self.upkeep.tidy()
         self.pending = [trial for trial in self.pending if trial.status == Trial.PENDING]
         if len(self.dispatch.out) > len(self.pending):
             self.last_seen_working = time.monotonic()
@@ -205,7 +202,7 @@ def run_on_tune(dispatch: Dispatch, ray_stays_open: bool) -> None:
         except tune.TuneError as error:
             # Tune wraps what our own code raises, such as a full disk.
             raise error.__context__ or error from None
-        except KeyboardInterrupt:
-            if ray_stays_open and hasattr(supervision, "upkeep"):
+        finally:
+            # After an error, Tune's actors would go on holding the caller's CPUs.
+            if ray_stays_open:
                 supervision.upkeep.kill_actors()
-            raise

@@ -16,7 +16,11 @@ HEAD_IP = "10.200.0.1"
 JOBS_API = "http://127.0.0.1:8265"
 # Every process of a machine ends with it.
 OWN_NAMESPACES = ["--net", "--mount", "--pid", "--fork", "--kill-child", "--mount-proc"]
-QUICK_TO_MISS_A_MACHINE = {"RAY_health_check_period_ms": "1000", "RAY_health_check_initial_delay_ms": "0"}
+QUICK_TO_MISS_A_MACHINE = {
+    "RAY_health_check_period_ms": "500",
+    "RAY_health_check_timeout_ms": "1500",
+    "RAY_health_check_initial_delay_ms": "0",
+}
 RAY_START = ["ray", "start", "--block", "--disable-usage-stats", "--object-store-memory=100000000"]
 
 

@@ -21,9 +21,9 @@ GANTUNE = [sys.executable, "-m", "gantune"]
 TOY_MODELS = Path(__file__).with_name("toy_models.py")
 
 
-def wait_for(condition, *running):
+def wait_for(condition, *running, seconds=PATIENCE):
     """The condition's first true value. It fails early if a command that should be running ends."""
-    deadline = time.monotonic() + PATIENCE
+    deadline = time.monotonic() + seconds
     while not (value := condition()):
         for command in running:
             assert command.process.poll() is None or condition(), command.output
@@ -75,13 +75,10 @@ class Command:
     def stop(self, number, whole_group=False):
         """Send a signal, and see every process end. Returns the exit code."""
         family = self.family()
-        agents = [process for process in family if alive(process) and "agent" in str(process.cmdline()[:3]).lower()]
         (os.killpg if whole_group else os.kill)(self.process.pid, number)
         code = self.wait()
-        if number == signal.SIGKILL:
-            # Ray's agents spend a minute trying to report it.
-            family = [process for process in family if process not in agents]
-        wait_for(lambda: not any(map(alive, family)))
+        # Ray's own agents would stay for a minute.
+        wait_for(lambda: not any(map(alive, family)), seconds=45)
         return code
 
     def __enter__(self):

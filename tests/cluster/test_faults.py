@@ -33,7 +33,7 @@ ONE_SLOT = {"RAY_OVERRIDE_RESOURCES": json.dumps({"CPU": 1})}
 OWN_MOUNTS = ["unshare", "--map-root-user", "--mount"]
 
 
-def test_a_run_survives_every_way_of_stopping_its_driver(tmp_path):
+def test_a_run_survives_every_way_of_stopping_its_driver_and_takes_a_larger_budget(tmp_path):
     desk, out = Desk(tmp_path / "desk"), tmp_path / "out"
     toy_project(tmp_path, desk, trials=10)
     options = {"cwd": tmp_path, "env": ONE_SLOT}
@@ -50,31 +50,38 @@ def test_a_run_survives_every_way_of_stopping_its_driver(tmp_path):
     status = gantune.load(out).status()
     assert (status.state, status.done) == ("interrupted", 4)
 
-    # A terminal sends Ctrl-C to the whole group, as `timeout` and service managers do SIGTERM.
-    for number in (signal.SIGINT, signal.SIGTERM):
-        with Command(RUN, **options) as stopped:
-            desk.allow_more(2, stopped)
+    def stop_after(jobs, words, number):
+        with Command(words, **options) as stopped:
+            desk.allow_more(jobs, stopped)
+            # A terminal sends Ctrl-C to the whole group, as `timeout` and service managers do SIGTERM.
             assert stopped.stop(number, whole_group=True) == 1
             assert stopped.output.endswith("the same command resumes.\n")
             assert "Traceback" not in stopped.output
 
-    with Command(RUN, **options) as killed_in_the_final_stage:
-        desk.allow_more(4, killed_in_the_final_stage)
+    stop_after(6, RUN, signal.SIGINT)
+    first_ten = journal(out, "trial")
+    assert len(first_ten) == 10 and first_ten[:4] == before
+    run_more = [*RUN, "--set", "search.trials=20"]
+    stop_after(2, run_more, signal.SIGTERM)
+
+    with Command(run_more, **options) as killed_in_the_final_stage:
+        desk.allow_more(8 + 2, killed_in_the_final_stage)
         killed_in_the_final_stage.stop(signal.SIGKILL)
     assert [record["repeat"] for record in journal(out, "final") if record["model"] == "toy"] == [0]
 
     desk.allow()
-    with Command(RUN, **options) as killed_in_the_report:
+    with Command(run_more, **options) as killed_in_the_report:
         # Nobody reads this pipe, so writing the report blocks.
         os.mkfifo(out / f".report.html.{killed_in_the_report.process.pid}")
         wait_for((out / "summary.csv").exists, killed_in_the_report)
         killed_in_the_report.stop(signal.SIGKILL)
 
-    assert "Report: " in completed(RUN, **options)
+    assert "Report: " in completed(run_more, **options)
     trials = journal(out, "trial")
-    assert trials[:4] == before
-    assert [trial["trial"] for trial in trials] == list(pd.read_csv(out / "trials.csv")["trial"]) == list(range(10))
-    assert len(desk.visits) == 10 + 3 + 4, "trials, retrainings, and the jobs that were cut short"
+    assert trials[:10] == first_ten
+    assert len({trial["settings"]["width"] for trial in trials}) == 20
+    assert [trial["trial"] for trial in trials] == list(pd.read_csv(out / "trials.csv")["trial"]) == list(range(20))
+    assert len(desk.visits) == 20 + 3 + 4, "trials, retrainings, and the jobs that were cut short"
     assert_mirrored(out, mlflow_runs(local_uri(RunFolder(out)), "toy"))
 
 

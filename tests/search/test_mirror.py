@@ -1,8 +1,12 @@
 """MLflow's layout in a run folder's own store, and the models logged there."""
 
+import json
+import math
 import shutil
+import sqlite3
 import sys
 import urllib.request
+from contextlib import closing
 
 import mlflow
 import pandas as pd
@@ -15,6 +19,7 @@ import gantune
 from gantune.progress import Progress
 from gantune.search.conclusion import conclude
 from gantune.search.folder import RunFolder
+from gantune.search.mirror import Mirror
 from gantune.search.mirror_process import MirrorProcess, local_uri
 
 pytestmark = pytest.mark.slow
@@ -88,6 +93,32 @@ def test_trials_have_their_settings_scores_and_curves(folder, runs):
         for epoch, name, value in trial["curves"]:
             history = client.get_metric_history(run.info.run_id, name.replace("crps", "validation_crps"))
             assert {point.step: point.value for point in history}[epoch] == value
+
+
+def test_the_quick_writer_stores_what_mlflows_client_does(folder, tmp_path, monkeypatch):
+    record = next(folder.journal.with_curves()) | {"id": "new", "error": "it's odd"}
+    record["curves"] += [(7, "loss_odd", math.nan), (8, "loss_odd", -math.inf), (8, "loss_odd", -math.inf)]
+    record["curves"] += [(9, "loss_last", math.nan)]
+
+    def rows(way):
+        copy = RunFolder(shutil.copytree(folder.path, tmp_path / way, ignore=shutil.ignore_patterns("mlflow-*")))
+        monkeypatch.setenv("MLFLOW_TRACKING_URI", local_uri(copy))
+        mirror = Mirror(copy.path)
+        assert mirror.writer
+        if way == "client":
+            mirror.writer = None
+        mirror.log(record)
+        run, _ = mirror.runs["new"]
+        with closing(sqlite3.connect(copy.path / "mlflow.db")) as store:
+            tables = "SELECT t.name FROM sqlite_master t, pragma_table_info(t.name) c WHERE c.name = 'run_uuid'"
+            return sorted(
+                json.dumps([table, *row]).replace(run, "RUN").replace(copy.path.as_uri(), "FOLDER")
+                for (table,) in store.execute(tables).fetchall()
+                for row in store.execute(f"SELECT * FROM {table} WHERE run_uuid = ?", [run])
+            )
+
+    assert len(expected := rows("client")) > 20
+    assert rows("quick") == expected
 
 
 @pytest.mark.parametrize("asset", ASSETS)
