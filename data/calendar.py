@@ -12,6 +12,10 @@ RECENT_WEEKS = 26
 LAST_MOMENT = int(np.datetime64("9999-12-31", "us").astype("int64"))
 
 
+def show_date(stamp: pd.Timestamp | np.datetime64) -> str:
+    return str(pd.Timestamp(stamp)).removesuffix(" 00:00:00")
+
+
 def future_dates(dates: pd.DatetimeIndex, count: int) -> pd.DatetimeIndex:
     """The next `count` timestamps after the sorted `dates`, keeping to their recent pattern."""
     past = dates.as_unit("us").to_numpy().view("int64")

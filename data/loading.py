@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 
 from ..errors import UserError, listing, unknown
+from .calendar import show_date
 from .embedded import arch_prices, ecb_rates
 from .filled import filled_rows
 from .outliers import drop_bad_ticks, find_suspects
-from .reading.merging import show_date
 from .reading.series import Reading
 from .reading.sources import read_frame, read_path
 from .returns import looks_like_returns, not_log_returns, price_index

@@ -6,6 +6,8 @@ import numpy as np
 import pandas as pd
 from scipy.ndimage import rank_filter
 
+from .calendar import show_date
+
 SCALE_MOVES = 31
 FEWEST_MOVES = 8
 JUMP_SIZE = 10  # in usual moves
@@ -111,7 +113,7 @@ def recent_suspect(prices: pd.Series, rows: int = 20) -> str | None:
     prices = prices.dropna()
     for row, kind, reason in reversed(_scan(prices.to_numpy(dtype=float))):
         if row >= len(prices) - (min(rows, LONGEST_SPIKE) if kind == "jump" else rows):
-            return f"{prices.iloc[row]:.6g} on {str(prices.index[row]).removesuffix(' 00:00:00')} is {reason}"
+            return f"{prices.iloc[row]:.6g} on {show_date(prices.index[row])} is {reason}"
     return None
 
 

@@ -5,7 +5,7 @@ import pandas as pd
 
 from ..errors import UserError
 from .facts import against_band, stylized_facts
-from .samples import in_chunks, ks_distances
+from .samples import chunks, ks_distances
 
 FEWEST_RETURNS = 30
 
@@ -27,9 +27,8 @@ def evaluate(real_returns: np.ndarray, paths: np.ndarray) -> pd.DataFrame:
         paths = paths[:, : pieces * len(real)].reshape(-1, len(real))
     center, scale = real.mean(), real.std(ddof=1)
     real_facts = stylized_facts(real[None], center, scale)
-    names = list(stylized_facts(paths[:1], center, scale))
-    columns = in_chunks(lambda rows: np.column_stack([*stylized_facts(rows, center, scale).values()]), paths)
-    simulated = dict(zip(names, columns.T, strict=True))
+    parts = [stylized_facts(rows, center, scale) for (rows,) in chunks(paths)]
+    simulated = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
     simulated["ks"] = ks_distances(paths, real)
     simulated["wasserstein"] = _wasserstein(paths, real)
     rows = against_band(real_facts, simulated)

@@ -5,9 +5,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from ..data.reading.columns import Column
 from ..data.reading.dates import parse_dates
 from ..data.reading.formats import read_grids
-from ..data.reading.layout import Column, Table
+from ..data.reading.layout import Table
 from ..data.reading.undated import find_any_table
 from ..data.reading.values import read_block
 from ..data.settings import DataSettings

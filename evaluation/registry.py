@@ -77,6 +77,10 @@ def metrics_for(task: str) -> dict[str, Metric]:
     return dict(_by_task[task])
 
 
+def built_in_metrics(task: str) -> dict[str, Metric]:
+    return {name: metric for name, metric in metrics_for(task).items() if metric.function.__module__ == BUILT_INS}
+
+
 def score(outcome: Outcome, names: Iterable[str] | Mapping[str, Metric]) -> tuple[dict[str, float], dict[str, str]]:
     """Each named metric's value, NaN where it is missing, and the reason for each missing one."""
     metrics = names if isinstance(names, Mapping) else _all_metrics()

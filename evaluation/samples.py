@@ -1,6 +1,6 @@
 """Quantiles and distances of many samples at once. A sample is a row."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -13,15 +13,15 @@ def one_blas_thread() -> threadpool_limits:
     return threadpool_limits(1, "blas")
 
 
-def in_chunks(function: Callable[..., np.ndarray], rows: np.ndarray, *beside: np.ndarray) -> np.ndarray:
-    """Apply `function` to a few rows at a time, in float64, so that its scratch arrays stay small."""
+def chunks(rows: np.ndarray, *beside: np.ndarray) -> Iterator[list[np.ndarray]]:
+    """A few rows of each array at a time, in float64, so that scratch arrays stay small."""
     step = max(1, CELLS_AT_ONCE // max(1, rows.shape[1]))
-    return np.concatenate(
-        [
-            function(*(np.asarray(array[start : start + step], dtype=float) for array in (rows, *beside)))
-            for start in range(0, max(1, len(rows)), step)
-        ]
-    )
+    for start in range(0, max(1, len(rows)), step):
+        yield [np.asarray(array[start : start + step], dtype=float) for array in (rows, *beside)]
+
+
+def in_chunks(function: Callable[..., np.ndarray], rows: np.ndarray, *beside: np.ndarray) -> np.ndarray:
+    return np.concatenate([function(*chunk) for chunk in chunks(rows, *beside)])
 
 
 def quantiles(ascending: np.ndarray, probabilities: Sequence[float] | np.ndarray) -> np.ndarray:

@@ -25,7 +25,7 @@ def hac_lags(days: int, horizon: int) -> int:
 def diebold_mariano(differences: np.ndarray, horizon: int = 1) -> MeanTest:
     """The two-sided test that daily loss differences have mean zero (Diebold and Mariano, 1995).
 
-    The variance is Newey and West's (1987). For short samples it is corrected for the estimated mean, and
+    The variance is Newey and West's (1987). It is corrected for the estimated mean and the taper, and
     the statistic is referred to Student's t with the Bartlett window's 1.5 n / (lags + 1) degrees of freedom.
     """
     days = len(differences)
@@ -35,7 +35,9 @@ def diebold_mariano(differences: np.ndarray, horizon: int = 1) -> MeanTest:
     width = hac_lags(days, horizon) + 1
     # Bartlett's weighted autocovariances equal the mean square of moving sums.
     moving_sums = np.convolve(differences - mean, np.ones(width))
-    standard_error = float(np.sqrt(moving_sums @ moving_sums / (width * days * (days - width))))
+    # The taper keeps only this share of the variance of sums that overlap as the targets do.
+    kept = 1 - (horizon**2 - 1) / (3 * horizon * width)
+    standard_error = float(np.sqrt(moving_sums @ moving_sums / (kept * width * days * (days - width))))
     if standard_error == 0:
         return MeanTest(mean, 0.0, float(mean == 0))
     return MeanTest(mean, standard_error, float(2 * stdtr(1.5 * days / width, -abs(mean) / standard_error)))

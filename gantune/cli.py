@@ -1,5 +1,7 @@
 """The command line. Each command imports what it needs, so that `--help` is instant."""
 
+import atexit
+import gc
 import os
 import sys
 from pathlib import Path
@@ -130,9 +132,14 @@ def describe(
     path: Annotated[str, typer.Argument(metavar="PATH")], as_json: Json = False, changes: Changes = None
 ) -> None:
     """Show what is read from a price file, and its statistics."""
-    from .inspection import show_description
+    from .evaluation.describe import describe
+    from .inspection import read_prices
+    from .printing import print_description, print_notes
+    from .progress import plain_console
 
-    show_description(path, changes or (), as_json)
+    dataset = read_prices(path, changes or (), positive=False)
+    print_notes(plain_console(stderr=as_json), dataset, dataset.skipped)
+    print_description(describe(dataset.prices), as_json)
 
 
 @app.command()
@@ -146,9 +153,13 @@ def evaluate(
     changes: Changes = None,
 ) -> None:
     """Score anyone's synthetic paths against real prices."""
-    from .inspection import show_evaluation
+    from .inspection import read_prices, score_paths
+    from .printing import print_evaluation, print_notes
+    from .progress import plain_console
 
-    show_evaluation(real, synthetic, assets or (), changes or (), as_json)
+    dataset = read_prices(real, changes or (), positive=True)
+    print_notes(plain_console(stderr=as_json), dataset, dataset.skipped)
+    print_evaluation(score_paths(dataset, synthetic, assets or ()), as_json)
 
 
 @app.command()
@@ -208,6 +219,9 @@ def refit(
 
 
 def main() -> None:
+    # Sweeping the libraries' objects for cycles, as they load and again at exit, took a quarter of a short command.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     try:
         app(prog_name="gantune")
     except (UserError, RunIncomplete, OSError) as error:

@@ -6,43 +6,20 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any
 
-import yaml
 from pydantic import ValidationError
 
 from ..configs import built_in_configs
 from ..data.settings import BUILT_IN_SOURCES, DataSettings
 from ..errors import UserError, unknown
 from .config import Config, explain
+from .yaml_text import parse_yaml
 
 LARGEST_CONFIG_BYTES = 1_000_000
 
 ConfigSource = str | os.PathLike[str] | Mapping[str, Any]
 Changes = Sequence[str] | Mapping[str, Any]
-
-
-class TextLoader(yaml.SafeLoader):
-    """Leaves scalars as text for the schema to convert, so that 1e-4, NO and the ticker 0700 keep their meaning."""
-
-    yaml_implicit_resolvers: ClassVar[dict[Any, Any]] = {}  # type: ignore[misc]
-
-    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
-        seen = set()
-        for key, _ in node.value:
-            if str(key.value) in seen:
-                raise yaml.MarkedYAMLError(problem=f"`{key.value}` is given twice", problem_mark=key.start_mark)
-            seen.add(str(key.value))
-        return super().construct_mapping(node, deep)
-
-    def flatten_mapping(self, node: yaml.MappingNode) -> None:
-        super().flatten_mapping(node)
-        # Merges of merges would otherwise grow exponentially.
-        node.value = list({str(key.value): (key, value) for key, value in node.value}.values())
-
-
-TextLoader.add_implicit_resolver("tag:yaml.org,2002:null", re.compile(r"^(?:~|null|)$"), ["~", "n", ""])
-TextLoader.add_implicit_resolver("tag:yaml.org,2002:merge", re.compile(r"^<<$"), ["<"])
 
 
 @dataclass(frozen=True)
@@ -52,17 +29,6 @@ class Request:
     config: Config
     folder: Path
     notes: list[str]
-
-
-def parse_yaml(text: str | bytes, where: object) -> Any:
-    try:
-        return yaml.load(text, TextLoader)
-    except yaml.MarkedYAMLError as error:
-        line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
-        cure = " Indent with spaces, not tabs." if "'\\t'" in str(error.problem) else ""
-        raise UserError(f"{where}{line} is not valid YAML: {error.problem}.{cure}") from None
-    except (yaml.YAMLError, RecursionError):
-        raise UserError(f"{where} is not YAML text. Save it as UTF-8.") from None
 
 
 def read_file(path: Path) -> dict[str, Any]:

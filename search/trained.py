@@ -10,7 +10,7 @@ from ..data.outliers import recent_suspect
 from ..data.problem import Problem
 from ..errors import UserError, listing, unknown
 from ..models.base import Model, Runtime
-from ..models.registry import ModelSpec, models_for
+from ..models.registry import ModelSpec, find_model
 from .config_file import Changes
 from .folder import RunFolder
 from .journal import Record
@@ -58,11 +58,13 @@ class TrainedModels:
         """The record's model. A plug-in's must be loaded, and be the code that it was trained with."""
         if (label := record["model"]) in self._specs:
             return self._specs[label]
-        if (spec := models_for(self.task.name).get(record["name"])) is None:
+        try:
+            spec = find_model(self.task.name, record["name"])
+        except UserError:
             raise UserError(
                 f"`{label}` comes from a plug-in, and opening a run never imports one. If you trust it, "
                 f"name it with --plugin, or `plugins=` in Python. The run used: {listing(self.config.plugins)}."
-            )
+            ) from None
         trained_with = self.info.get("plugin_code", {}).get("models", {}).get(label)
         loaded = code_hashes({label: spec}, {})["models"].get(label)
         if trained_with and loaded and loaded != trained_with:

@@ -10,7 +10,7 @@ import numpy as np
 
 from ...errors import UserError, listing
 from .bars import close_of_bars, volumes
-from .layout import Column
+from .columns import Column
 from .words import CALENDAR_WORDS, Role, key, role_of, split_heading
 
 PRICE_ROLES: tuple[Role, ...] = ("adjusted", "close", "price")

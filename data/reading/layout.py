@@ -1,50 +1,22 @@
-"""Where a grid's table begins, which column dates it, and what each column holds and is called."""
+"""Where a grid's table begins, which column dates it, and what each column is called."""
 
 import re
 from collections import Counter
 from dataclasses import dataclass, replace
-from functools import lru_cache
-from typing import Literal
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from ...errors import UserError, unknown
 from ..settings import DataSettings
 from .cells import Grid, NoTable, transposed
-from .dates import Style, date_style, is_clock
+from .columns import Column, cell_kind, kind_of, sample_of, texts
+from .dates import Style, date_style
 from .headings import column_headings
-from .numbers import MISSING, is_missing, is_number_like
+from .numbers import is_missing
 from .words import CALENDAR_WORDS, DATE_WORDS, MONTHS, key
 
-Kind = Literal["number", "percent", "date", "clock", "text", "empty"]
-
-SAMPLE_CELLS = 40
 MOST_TITLE_ROWS = 1000
-
-
-@dataclass(frozen=True, eq=False)
-class Column:
-    position: int
-    heading: str
-    owner: str  # the ticker that another header row puts it under
-    cells: pa.Array
-    sample: list[str]  # of the cells that are not missing
-    kind: Kind
-
-    @property
-    def label(self) -> str:
-        return f"{self.owner} {self.heading}".strip() or f"column {self.position + 1}"
-
-    @property
-    def repeats_dates(self) -> bool:
-        """Whether it holds a few dates again and again, as expiries are."""
-        return self.kind == "date" and len(set(self.sample)) < len(self.sample) / 2
-
-    @property
-    def is_whole(self) -> bool:
-        return self.kind == "number" and all(cell.isdigit() for cell in self.sample if is_number_like(cell))
 
 
 @dataclass(frozen=True)
@@ -85,8 +57,8 @@ def find_table(grid: Grid, settings: DataSettings) -> Table:
 def table_from(grid: Grid, position: int, style: Style, start: int) -> Table:
     """The table that is dated by the column at `position`, and whose first row of data is `start`."""
     bodies = [cells[start:] for cells in grid.columns]
-    samples = [_sample(cells) for cells in bodies]
-    kinds = [_kind(cells, sample) for cells, sample in zip(bodies, samples, strict=True)]
+    samples = [sample_of(cells) for cells in bodies]
+    kinds = [kind_of(cells, sample) for cells, sample in zip(bodies, samples, strict=True)]
     above = [*grid.header, *map(list, zip(*(texts(cells[:start]) for cells in grid.columns), strict=True))]
     above = [row for row in above if date_style(row[position]) != "text"]
     headings = column_headings(above, position, [kind == "number" for kind in kinds])
@@ -96,46 +68,6 @@ def table_from(grid: Grid, position: int, style: Style, start: int) -> Table:
     table = Table(grid, columns, columns[position], style, start + 1)
     _refuse_extra_cells(table)
     return table
-
-
-def texts(cells: pa.Array) -> list[str]:
-    return (cells if pa.types.is_string(cells.type) else cells.cast(pa.string()).fill_null("")).to_pylist()
-
-
-def _sample(cells: pa.Array) -> list[str]:
-    """Cells that are not missing, from all along the column."""
-    sample = texts(cells.take(_spread(len(cells))))
-    if MISSING.isdisjoint(sample):
-        return sample
-    present = cells.filter(pc.invert(is_missing(cells)))
-    return texts(present.take(_spread(len(present))))
-
-
-@lru_cache(maxsize=64)
-def _spread(count: int) -> pa.Array:
-    """Uneven steps, so as not to fall in with a table that repeats every few rows."""
-    steps = np.arange(count) if count <= SAMPLE_CELLS else np.linspace(0, 1, SAMPLE_CELLS) ** 1.1 * (count - 1)
-    return pa.array(steps.astype("int64"))
-
-
-def _kind(cells: pa.Array, sample: list[str]) -> Kind:
-    if not sample:
-        return "empty"
-    if not pa.types.is_string(cells.type):
-        return "date" if pa.types.is_timestamp(cells.type) else "number"
-    counts = Counter(map(_cell_kind, sample))
-    return "number" if 2 * counts["number"] >= len(sample) else counts.most_common(1)[0][0]
-
-
-@lru_cache(maxsize=4096)
-def _cell_kind(cell: str) -> Kind:
-    if cell.replace(".", "", 1).isdigit():
-        return "number"
-    if is_clock(cell):
-        return "clock"
-    if date_style(cell) == "text":
-        return "date"
-    return "text" if not is_number_like(cell) else "percent" if cell.endswith("%") else "number"
 
 
 def _top_cells(grid: Grid, position: int) -> list[str]:
@@ -155,7 +87,7 @@ def _date_column(grid: Grid, settings: DataSettings) -> tuple[int, Style] | None
     for position in positions:
         if pa.types.is_floating(grid.columns[position].type):
             continue
-        sample = [cell for cell in _sample(grid.columns[position]) if re.search(r"\d", cell)]
+        sample = [cell for cell in sample_of(grid.columns[position]) if re.search(r"\d", cell)]
         # The format is slow to try, and a date column is rarely far to the right.
         date_format = settings.date_format if named or position < 10 else None
         if not any(date_style(cell, date_format) for cell in sample[len(sample) // 3 :: 1 + len(sample) // 4]):
@@ -231,7 +163,7 @@ def _first_data_row(grid: Grid, position: int, style: Style, date_format: str | 
         return date_style(cells[row], date_format) == style
 
     def has_number(row: int) -> bool:
-        return any(_cell_kind(texts(column[row : row + 1])[0]) == "number" for column in others)
+        return any(cell_kind(texts(column[row : row + 1])[0]) == "number" for column in others)
 
     def is_mistyped(row: int) -> bool:
         """Such a row counts as data, so that it is refused and not taken for a header."""

@@ -5,11 +5,8 @@ import pandas as pd
 import pyarrow as pa
 
 from ...errors import UserError
+from ..calendar import show_date
 from .cells import check_cells
-
-
-def show_date(stamp: pd.Timestamp | np.datetime64) -> str:
-    return str(pd.Timestamp(stamp)).removesuffix(" 00:00:00")
 
 
 def _conflict(where: str, name: str, stamp: pd.Timestamp | np.datetime64, one: float, other: float) -> UserError:

@@ -11,8 +11,9 @@ from ...errors import UserError, listing
 from ..settings import DataSettings
 from .cells import Grid, NoTable
 from .choosing import choose_assets, priced_field
+from .columns import Column
 from .dates import parse_dates, parse_times
-from .layout import Column, Table, find_table
+from .layout import Table, find_table
 from .merging import merge_rows, pivot
 from .numbers import parse_numbers
 from .tickers import ticker_column

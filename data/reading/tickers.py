@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 
 from ..settings import DataSettings
-from .layout import Column, Table
+from .columns import Column
+from .layout import Table
 from .words import GROUP_WORDS, NAME_WORDS, TICKER_WORDS, key
 
 

@@ -8,7 +8,8 @@ import pyarrow as pa
 
 from ..settings import DataSettings
 from .cells import Grid, NoTable
-from .layout import MOST_TITLE_ROWS, Table, find_table, table_from, texts
+from .columns import texts
+from .layout import MOST_TITLE_ROWS, Table, find_table, table_from
 from .numbers import is_missing, is_number_like
 
 PROBED_COLUMNS = 20

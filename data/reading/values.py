@@ -8,7 +8,8 @@ import pyarrow as pa
 from ...errors import UserError
 from ..settings import DataSettings
 from .cells import NoTable
-from .layout import Column, Table, texts
+from .columns import Column, texts
+from .layout import Table
 from .numbers import (
     decimal_by_continuity,
     decimal_votes,

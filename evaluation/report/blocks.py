@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from itertools import groupby
 from typing import Any, Literal
 
 import numpy as np
@@ -116,6 +117,11 @@ class Table:
     file: str = ""
     folded: bool = False
     model: str | None = None
+
+    def groups(self) -> list[tuple[str, int]]:
+        """The upper row of headings, each with how many columns it spans. Empty if there is none."""
+        groups = [(group, len(list(own))) for group, own in groupby(column.group for column in self.columns)]
+        return groups if any(group for group, _ in groups) else []
 
     def cells(self) -> list[list[Cell]]:
         return [[value if isinstance(value, Cell) else Cell(value) for value in row] for row in self.rows]

@@ -3,7 +3,6 @@
 import json
 from dataclasses import replace
 from functools import cache
-from itertools import groupby
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +10,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
 from ...files import file_name, write_text
+from ..augmentation import finding
 from ..samples import one_blas_thread
 from ..tables import RunTables
 from ..verdicts import headline
@@ -47,11 +47,12 @@ def write_report(tables: RunTables, folder: Path) -> list[Path]:
     for block in (matrix, *(block for section in before + after for block in section.blocks)):
         if isinstance(block, Table) and block.file:
             written += export(block, folder / "tables")
+    (verdict, *rest), found = headline(tables, run.pooled), finding(tables)
     page = _render(
         "index.html",
         run,
         byline=overview.byline(run),
-        sentences=headline(tables, run.pooled),
+        sentences=[" ".join([verdict, *found[:1]]), *found[1:], *rest],
         warnings=overview.warnings(run),
         matrix=matrix,
         before=before,
@@ -114,11 +115,6 @@ def _chart_json(chart: Chart) -> Markup:
     return Markup(json.dumps(chart.data(), separators=(",", ":"), allow_nan=False).replace("<", "\\u003c"))
 
 
-def _column_groups(table: Table) -> list[tuple[str, int]]:
-    groups = [(group, len(list(own))) for group, own in groupby(column.group for column in table.columns)]
-    return groups if any(group for group, _ in groups) else []
-
-
 @cache
 def _templates() -> Environment:
     templates = Environment(
@@ -129,7 +125,7 @@ def _templates() -> Environment:
         lstrip_blocks=True,
         auto_reload=False,
     )
-    templates.filters |= {"chart_json": _chart_json, "column_groups": _column_groups}
+    templates.filters |= {"chart_json": _chart_json}
     templates.globals |= {
         "style": Markup((HERE / "report.css").read_text("utf-8")),
         "script": Markup("\n".join((HERE / name).read_text("utf-8") for name in ("charts.js", "report.js"))),

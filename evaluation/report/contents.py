@@ -12,6 +12,7 @@ from . import (
     forecasts,
     leaderboard,
     long_run,
+    method,
     overview,
     return_tables,
     returns,
@@ -55,4 +56,4 @@ def for_asset(asset: AssetView) -> list[Section]:
 
 
 def after_assets(run: RunView) -> list[Section]:
-    return [build(run) for build in (search.search, data.data, *APPENDICES[run.tables.task], overview.about)]
+    return [build(run) for build in (search.search, data.data, *APPENDICES[run.tables.task], method.method)]

@@ -1,7 +1,6 @@
 """A report's table as CSV, with every digit, and as LaTeX, as it is shown."""
 
 import re
-from itertools import groupby
 from pathlib import Path
 
 import pandas as pd
@@ -51,8 +50,7 @@ def latex_table(table: Table) -> str:
         return " & ".join(cells) + r" \\"
 
     heading = [line([latex_text(column.title) for column in table.columns])]
-    if any(column.group for column in table.columns):
-        groups = [(group, len(list(own))) for group, own in groupby(column.group for column in table.columns)]
+    if groups := table.groups():
         heading.insert(0, line([rf"\multicolumn{{{size}}}{{c}}{{{latex_text(g)}}}" for g, size in groups]))
     body = []
     for row in table.cells():

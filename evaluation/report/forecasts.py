@@ -6,7 +6,7 @@ from ..augmentation import variants
 from .blocks import Cell, Column, Section, Table, decimals, percent, text_column
 from .charts import MOST_POINTS, Axis, Chart, Layer
 from .leaderboard import name_cell
-from .overview import score_tables
+from .scores import score_tables
 from .views import AssetView, RunView, metric_title
 
 NO_RESULT = "has no test result"

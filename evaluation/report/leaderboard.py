@@ -130,7 +130,7 @@ def _failures(asset: AssetView) -> list[Note]:
 
 def _other_scores(asset: AssetView, table: pd.DataFrame) -> Table:
     table = table[table["state"] == "complete"]
-    names = dict.fromkeys([*SHOWN_SCORES[asset.tables.task], *asset.tables.objectives])
+    names = dict.fromkeys([*SHOWN_SCORES[asset.tables.task], *asset.tables.objectives, *asset.run.plugin_metrics])
     shown = [name for name in names if name in table and name != asset.tables.loss and table[name].notna().any()]
     reasons = asset.results.dropna(subset="missing").groupby("model")["missing"].first()
     rows = [

@@ -1,50 +1,29 @@
-"""The whole run at a glance: the asset-by-model table, the pooled verdict, and how the run was made."""
+"""The whole run at a glance: the asset-by-model table and the pooled verdict."""
 
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 import pandas as pd
-import yaml
 
-from ..registry import metrics_for
 from ..verdicts import in_words
 from .blocks import (
     Cell,
     Column,
-    Note,
     Section,
     Table,
     change,
     counted,
-    digits,
-    duration,
     number,
     p_value,
     text_column,
 )
-from .glossary import LOSSES, describe_model
+from .glossary import LOSSES
 from .leaderboard import INTERVALS, VERDICT_TONES, against_reference, name_cell, verdict_cell
-from .views import RunView, metric_title
+from .scores import model_columns
+from .views import RunView
 
 VERDICT_SIGNS = {"better": "▼ ", "worse": "▲ "}
-
-
-def _meaning(run: RunView, label: str) -> str:
-    model = run.tables.models[label]
-    return describe_model(model) if model == label else f"a variant of {model}"
-
-
-def model_columns(run: RunView, **column: Any) -> list[Column]:
-    return [
-        Column(
-            model,
-            group="searched models" if model in run.searched else "baselines",
-            hint=_meaning(run, model),
-            **column,
-        )
-        for model in run.models
-    ]
 
 
 def byline(run: RunView) -> str:
@@ -130,82 +109,4 @@ def over_assets(run: RunView) -> Section:
         ]
         if len(run.tables.assets) > 1
         else [],
-    )
-
-
-def score_table(
-    run: RunView, metric: str, title: str, note: str = "", real: pd.Series | None = None, **column: Any
-) -> Table:
-    """One score by asset and model, with each asset's best in bold: the nearest to `real`, if given."""
-    scores = run.by_asset_and_model(metric).astype(float)
-    known = metrics_for(run.tables.task).get(metric)
-    badness = -scores if known and known.higher_is_better else scores
-    columns = model_columns(run, **column)
-    if real is not None:
-        badness = scores.sub(real, axis=0).abs()
-        columns.insert(0, Column("real", **column))
-    is_best = np.isclose(badness, badness.min(axis=1).to_numpy()[:, None], rtol=1e-9, atol=0)
-    rows = [
-        [
-            run.link(asset),
-            *([] if real is None else [real[asset]]),
-            *(Cell(value, tone="best" if best else "") for value, best in zip(values, flags, strict=True)),
-        ]
-        for asset, values, flags in zip(scores.index, scores.to_numpy(), is_best, strict=True)
-    ]
-    note += " Bold is the best." if real is None else " Bold is the nearest to the real value."
-    rows = rows if scores.notna().any(axis=None) else []
-    file = metric.replace("_", "-")
-    return Table(title, [text_column("asset"), *columns], rows, note.strip(), file, folded=True)
-
-
-def score_tables(run: RunView) -> Section:
-    """A table for each of the task's scores that has a better direction."""
-    names = [name for name, metric in metrics_for(run.tables.task).items() if metric.objective]
-    return Section(
-        "Tables",
-        "Test scores, as means over seeds. Each table is also in the folder tables/, as CSV and LaTeX.",
-        [score_table(run, name, f"Test {metric_title(name)}", format=digits(4)) for name in names],
-    )
-
-
-def about(run: RunView) -> Section:
-    tables, info = run.tables, run.tables.info
-    versions = ", ".join(f"{package} {version}" for package, version in (info.get("versions") or {}).items())
-    facts = {
-        "id": info.get("id"),
-        "state": info.get("state"),
-        "time": duration(info["seconds"]) if info.get("seconds") else None,
-        "git commit": info.get("git_commit"),
-        "versions": versions,
-    }
-    settings = [
-        [
-            key,
-            yaml.safe_dump(value, default_flow_style=True, allow_unicode=True, sort_keys=False).removesuffix("...\n"),
-        ]
-        for key, value in tables.config.items()
-    ]
-    tails = " and is no worse in the tails" if tables.task == "returns" else ""
-    meanings = [[model, meaning] for model in run.models if (meaning := _meaning(run, model))]
-    pair = [text_column("name"), text_column("value")]
-    return Section(
-        "Method",
-        "The search never sees the test period. Each winner is retrained on the training and validation "
-        "rows, with several seeds, and scored once on the test days, beside the baselines.",
-        [
-            Note(
-                f"A verdict compares a model's daily test {run.loss_name}, averaged over seeds, with that of "
-                "the baseline that was best on validation. The test is Diebold and Mariano's, two-sided, and "
-                "Holm's correction keeps the chance of any false verdict on an asset to 5% over the whole "
-                "run. Inconclusive means that the test days cannot tell the two apart, not that they tie."
-            ),
-            Note(
-                f"The recommended model is {tables.incumbent}, unless another beats it on validation by more "
-                f"than two paired standard errors{tails}. Test scores play no part in that choice."
-            ),
-            Table("The models", [text_column("model"), text_column("what it is")], meanings),
-            Table("This run", pair, [item for item in facts.items() if item[1]], folded=True),
-            Table("Its config", pair, settings, folded=True),
-        ],
     )

@@ -6,7 +6,7 @@ import pandas as pd
 
 from ..risk import level_name
 from .blocks import Column, Section, Table, decimals, p_value, text_column
-from .overview import score_table
+from .scores import score_table
 from .views import RunView
 
 REAL_FACTS = ["alpha", "beta", "leverage", "aparch_beta", "aparch_gamma"]
@@ -59,6 +59,7 @@ def return_tables(run: RunView) -> Section:
         ),
         beside_real("aparch_beta", "aparch-beta", "APARCH persistence β", fits),
         beside_real("aparch_gamma", "aparch-gamma", "APARCH asymmetry γ", fits),
+        *(score_table(run, name, f"Test {name}") for name in run.plugin_metrics),
     ]
     return Section(
         "Tables",

@@ -11,12 +11,14 @@ from ..aparch import aparch_parameters
 from ..describe import describe_returns
 from ..facts import stylized_facts
 from ..pooling import pooled
+from ..registry import built_in_metrics
 from ..risk import level_name, var_and_es
 from ..stability import Stability, stability
 from ..summary import summarise
 from ..tables import ByAsset, RunTables, losses_by_date
 from ..verdicts import LOSS_NAMES
 from .blocks import Cell
+from .glossary import describe_model
 
 MOST_ASSETS_IN_ONE_FILE = 16
 METRIC_TITLES = {
@@ -70,6 +72,10 @@ class RunView:
     def pooled(self) -> pd.DataFrame:
         return pooled(self.tables)
 
+    def meaning(self, label: str) -> str:
+        model = self.tables.models[label]
+        return describe_model(model) if model == label else f"a variant of {model}"
+
     def link(self, asset: str) -> Cell:
         """The asset's name, linked to its part of the report."""
         slug = file_name(asset)
@@ -79,6 +85,19 @@ class RunView:
         """One column of the summary, with a row for each asset and a column for each model."""
         rows = self.summary.set_index(["asset", "model"]).reindex(columns=[column])[column]
         return rows.unstack().reindex(index=self.tables.assets, columns=self.models)
+
+    @property
+    def plugin_metrics(self) -> list[str]:
+        """Those that the run scored. A report may be built where their code is not loaded."""
+        return list(self.tables.info.get("plugin_code", {}).get("metrics", {}))
+
+    @cached_property
+    def signs(self) -> dict[str, int]:
+        """1 where lower is better, and -1 where higher is. Of plug-in metrics, only objectives have theirs stored."""
+        signs = {
+            name: -1 if metric.higher_is_better else 1 for name, metric in built_in_metrics(self.tables.task).items()
+        }
+        return signs | dict(zip(self.tables.objectives, self.tables.info["objective_signs"], strict=False))
 
     @property
     def objective_sign(self) -> int:

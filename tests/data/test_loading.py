@@ -25,6 +25,7 @@ def test_ecb_rates_are_dollars_per_unit():
     assert prices.index[-1] == pd.Timestamp("2024-12-31")
 
 
+@pytest.mark.slow
 def test_arch_series_keep_their_own_calendars():
     prices = load(None, source="arch").prices
     assert list(prices) == ["SP500", "NASDAQ", "VIX", "WTI"]

@@ -48,6 +48,7 @@ def test_ordinary_prices_and_a_lasting_crash_are_not_suspect():
     assert suspects.empty and list(suspects) == ["asset", "date", "value", "reason"]
 
 
+@pytest.mark.slow
 @given(st.integers(0, 100), st.floats(-3, 3))
 def test_later_rows_do_not_change_what_is_dropped(seed, shift):
     random = np.random.default_rng(seed)

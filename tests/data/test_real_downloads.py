@@ -1,5 +1,6 @@
 import json
 
+import pytest
 from typer.testing import CliRunner
 
 from gantune.cli import app
@@ -7,6 +8,7 @@ from gantune.cli import app
 SEVERAL_ASSETS = {"yfinance-multi.csv": 3, "long-tidy.csv": 5, "fed-h10.csv": 2, "ecb-eurofxref-hist.csv": 31}
 
 
+@pytest.mark.slow
 def test_describe_gives_the_known_values_with_no_option(reference_data):
     folder = reference_data / "as-downloaded"
     known = json.loads((folder / "expected.json").read_text(encoding="utf-8"))

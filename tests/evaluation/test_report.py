@@ -1,6 +1,7 @@
 import csv
 import json
 import re
+import sys
 from dataclasses import replace
 from html import unescape
 
@@ -89,6 +90,7 @@ def test_it_says_when_a_model_drifts_or_explodes(run, tmp_path):
     assert re.search(r"fhs [^A-Za-z]+ It stays realistic\.", text)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("task", ["levels", "volatility"])
 def test_the_other_tasks_need_no_draws(task, tmp_path):
     run = synthetic_run(assets=["X"], task=task)
@@ -99,6 +101,22 @@ def test_the_other_tasks_need_no_draws(task, tmp_path):
     assert {"Best value over trials", "Pareto front", "When the difference arose"} <= set(charts(page))
     assert "Leaderboard" in words(page)
     assert "VaR" not in words(page)
+
+
+@pytest.mark.parametrize("task", ["returns", "volatility"])
+def test_a_plug_ins_metric_shows_though_its_code_is_not_loaded(task, tmp_path):
+    run = synthetic_run(["X"], {"gan": 1.0}, task, days=200, paths=2, steps=40, seeds=1)
+    run.results["width"] = 123.4
+    run.info["plugin_code"] = {"metrics": {"width": "its hash"}}
+    assert words(write_report(run, tmp_path)[0]).count("123.4") == 2 * len(run.models)
+    assert read_csv(tmp_path / "tables/width.csv")["gan"].item() == 123.4
+
+
+def test_the_returns_report_loads_no_slow_library(run, tmp_path, monkeypatch):
+    for library in ("arch", "statsmodels", "scipy.stats"):
+        for name in {library, *(name for name in sys.modules if name.startswith(f"{library}."))}:
+            monkeypatch.setitem(sys.modules, name, None)
+    assert "Calibration (PIT)" in words(write_report(run, tmp_path)[0])
 
 
 def test_a_run_with_nothing_finished_still_has_a_report(run, tmp_path):
@@ -115,6 +133,7 @@ def awkward_files(tmp_path_factory):
         return folder, write_report(run, folder)
 
 
+@pytest.mark.slow
 def test_many_assets_get_a_page_each_and_no_name_escapes_the_folder(awkward_files):
     folder, files = awkward_files
     assert set(files) == {path for path in folder.parent.rglob("*") if path.is_file()}
@@ -137,6 +156,7 @@ def test_pages_that_several_processes_write_are_the_same(tmp_path, monkeypatch):
     assert [path.read_bytes() for path in shared] == [path.read_bytes() for path in alone]
 
 
+@pytest.mark.slow
 def test_awkward_names_stay_text_in_the_page_csv_and_latex(awkward_files):
     folder, files = awkward_files
     assert all(name in words(files[0]) for name in AWKWARD_NAMES)

@@ -12,7 +12,9 @@ def test_the_variance_is_statsmodels_newey_west_with_a_small_sample_correction(h
     differences = np.convolve(np.random.default_rng(0).normal(0.1, 1, 300), np.ones(3), "valid")
     days, lags = len(differences), hac_lags(len(differences), horizon)
     fit = OLS(differences, np.ones(days)).fit(cov_type="HAC", cov_kwds={"maxlags": lags})
-    error = fit.bse[0] * np.sqrt(days / (days - lags - 1))
+    overlaps = np.arange(1 - horizon, horizon)
+    kept = np.average(1 - np.abs(overlaps) / (lags + 1), weights=horizon - np.abs(overlaps))
+    error = fit.bse[0] * np.sqrt(days / (days - lags - 1) / kept)
     test = diebold_mariano(differences, horizon)
     assert lags >= horizon - 1
     assert test.standard_error == pytest.approx(error)
@@ -23,7 +25,7 @@ def test_the_variance_is_statsmodels_newey_west_with_a_small_sample_correction(h
 def test_overlapping_targets_give_few_false_wins(horizon):
     sums = np.random.default_rng(0).standard_normal((2000, 260 + horizon)).cumsum(axis=1)
     tests = [diebold_mariano(row, horizon) for row in sums[:, horizon:] - sums[:, :-horizon]]
-    assert 0.01 < np.mean([test.p_value < 0.05 and test.mean < 0 for test in tests]) < 0.045
+    assert 0.01 < np.mean([test.p_value < 0.05 and test.mean < 0 for test in tests]) < 0.035
 
 
 def test_equal_losses_and_short_samples_prove_nothing():
