@@ -15,19 +15,29 @@ from .losses import ensemble_crps
 from .lstm import PredictorSettings, WindowModel
 from .registry import register_model
 from .returns import rows_of
+from .tails import UNCHANGED, match_tails, with_tails
 from .training import Average, infer, weights_of, with_weights
+
+TAIL_DRAWS = 2048
+
+
+def even_noise(shape: tuple[int, int, int], rng: np.random.Generator) -> np.ndarray:
+    """Normal noise from a Latin hypercube along the middle axis."""
+    ranks = (rng.random(shape).argsort(axis=1) + rng.uniform(1e-6, 1 - 1e-6, shape)) / shape[1]
+    return torch.special.ndtri(torch.from_numpy(ranks)).numpy()
 
 
 @dataclass(frozen=True)
 class FinganSettings(PredictorSettings):
     local_scale: float = setting(0.6, "How far the GAN's unit follows the window's own volatility.", ge=0, lt=1)
+    match_tails: bool = setting(True, "Stretch the generator's tails to those of the fitted returns.")
     noise: int = setting(2, "Length of the generator's noise vector.", ge=1, le=1024)
     generator_units: int = setting(16, "Width of the generator's layers.", ge=1, le=2048)
     generator_layers: int = setting(2, "Recurrent layers in the generator.", ge=1, le=8)
     generator_dropout: float = setting(0.1, "Dropout between the generator's recurrent layers.", ge=0, lt=1)
     layer_norm: bool = setting(True, "Normalise the generator's recurrent output.")
     gaussian_noise: float = setting(0.1, "Noise added to that output in training.", ge=0)
-    generator_lr: float = setting(5e-3, "The generator's learning rate.", gt=0)
+    generator_lr: float = setting(1.5e-3, "The generator's learning rate.", gt=0)
     amsgrad: bool = setting(True, "Use AMSGrad for the generator.")
     discriminator_units: int = setting(16, "Width of the discriminator's layers.", ge=1, le=2048)
     discriminator_layers: int = setting(1, "Recurrent layers in the discriminator.", ge=1, le=8)
@@ -35,7 +45,7 @@ class FinganSettings(PredictorSettings):
     discriminator_dense_dropout: float = setting(0.01, "Dropout after its dense layer.", ge=0, lt=1)
     discriminator_lr: float = setting(5e-3, "The discriminator's learning rate.", gt=0)
     aux_loss: Literal["crps", "l1"] = setting("crps", "What the generator minimises beside the GAN loss.")
-    aux_weight: float = setting(2.0, "Weight of the auxiliary loss.", ge=0)
+    aux_weight: float = setting(5.0, "Weight of the auxiliary loss.", ge=0)
     aux_draws: int = setting(2, "Draws for each window under the `crps` auxiliary loss.", ge=2, le=64)
     drift: float = setting(1e-5, "Penalty on the size of the discriminator's scores.", ge=0)
     gradient_penalty: float = setting(1.0, "Weight of the one-sided gradient penalty.", ge=0)
@@ -48,16 +58,18 @@ class Fingan(WindowModel):
     Settings: ClassVar[type] = FinganSettings
     space: ClassVar[dict[str, Any]] = {
         "generator_units": [8, 16],
-        "generator_lr": {"low": 2e-3, "high": 1.2e-2, "log": True},
+        "generator_lr": {"low": 5e-4, "high": 8e-3, "log": True},
         "discriminator_lr": {"low": 1e-3, "high": 2e-2, "log": True},
         "aux_weight": {"low": 0.5, "high": 10.0, "log": True},
     }
     grid: ClassVar[dict[str, Any]] = {
         "generator_units": [8, 16],
-        "generator_lr": [3e-3, 8e-3],
+        "generator_lr": [1.5e-3, 5e-3],
         "aux_weight": [1.0, 5.0],
     }
     takes_ranks: ClassVar[bool] = False
+    samples_evenly: ClassVar[bool] = True
+    tails = UNCHANGED
 
     def new_generator(self) -> Generator:
         s = self.settings
@@ -103,32 +115,37 @@ class Fingan(WindowModel):
         mixed = torch.where(torch.rand_like(target) < s.synthetic, unit * fake[:, :1].detach(), target)
         return losses | super().step(window, mixed)
 
+    def settle(self) -> None:
+        if self.settings.match_tails:
+            windows, rng = self.fitted["window"], np.random.default_rng(self.runtime.seed)
+            rows = np.linspace(0, len(windows) - 1, TAIL_DRAWS, dtype=int)
+            generated = self.in_local_units(windows[rows], even_noise((1, TAIL_DRAWS, self.settings.noise), rng)[0])
+            self.tails = match_tails(generated, self.standardized(self.targets) / self.units(windows)[:, 0])
+
+    def units(self, windows: np.ndarray) -> np.ndarray:
+        return self.unit(torch.tensor(windows[:, :, None])).numpy()
+
+    def in_local_units(self, windows: np.ndarray, noise: np.ndarray) -> np.ndarray:
+        return infer(self.generator, self.runtime, (windows / self.units(windows))[:, :, None], noise)
+
     def generate(self, context: Arrays, noise: np.ndarray) -> np.ndarray:
         """A return for each noise vector. `noise` has shape (rows, count, length)."""
-
-        def in_local_units(window: Tensor, noise: Tensor) -> Tensor:
-            unit = self.unit(window)
-            return unit * self.generator(window / unit[:, None], noise)
-
-        rows, count, length = noise.shape
-        window = np.repeat(context["window"], count, axis=0)[:, :, None]
-        draws = infer(in_local_units, self.runtime, window, noise.reshape(-1, length))
-        return self.center + self.scale * draws.reshape(rows, count)
+        (rows, count, length), windows = noise.shape, context["window"]
+        draws = self.in_local_units(np.repeat(windows, count, axis=0), noise.reshape(-1, length))
+        return self.center + self.scale * self.units(windows) * with_tails(draws.reshape(rows, count), self.tails)
 
     def sample(self, context: Arrays, count: int, rng: np.random.Generator) -> np.ndarray:
         return self.generate(context, rng.standard_normal((rows_of(context), count, self.settings.noise), np.float32))
 
     def sample_evenly(self, context: Arrays, count: int, rng: np.random.Generator) -> np.ndarray:
-        """From a Latin hypercube of noise."""
-        shape = (rows_of(context), count, self.settings.noise)
-        ranks = (rng.random(shape).argsort(axis=1) + rng.uniform(1e-6, 1 - 1e-6, shape)) / count
-        return self.generate(context, torch.special.ndtri(torch.from_numpy(ranks)).numpy())
+        return self.generate(context, even_noise((rows_of(context), count, self.settings.noise), rng))
 
     def state(self) -> Arrays:
         generator = prefixed("generator", weights_of(self.generator))
-        return {"usual_size": np.array([self.usual_size]), **generator, **super().state()}
+        return {"usual_size": np.array([self.usual_size]), "tails": self.tails, **generator, **super().state()}
 
     def restore(self, state: Arrays) -> None:
         super().restore(state)
         self.usual_size = float(state["usual_size"][0])
+        self.tails = state.get("tails", UNCHANGED)
         self.generator = with_weights(self.new_generator(), part("generator", state)).eval()

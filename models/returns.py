@@ -23,6 +23,7 @@ class ReturnsModel(Model):
     """
 
     takes_ranks: ClassVar[bool] = True
+    samples_evenly: ClassVar[bool] = False  # true of a subclass that overrides `sample_evenly`
 
     @abstractmethod
     def context(self, problem: Problem, origins: np.ndarray) -> Arrays: ...
@@ -59,7 +60,6 @@ class ReturnsModel(Model):
         paths = PRECISE_TRAJECTORIES if precise else QUICK_TRAJECTORIES
         quick = QUICK_QUANTILES if self.takes_ranks else QUICK_SAMPLES
         count = PRECISE_DRAWS if precise else quick
-        evenly = type(self).sample_evenly is not ReturnsModel.sample_evenly
         point = np.empty(len(origins))
         draws = np.empty((len(origins), count), np.float32)
         trajectories = np.empty((paths, len(origins)), np.float32)
@@ -78,7 +78,7 @@ class ReturnsModel(Model):
                 draws[rows] = self.sample_evenly(chunk, count, rng)
             trajectories[:, rows] = draws[rows, :paths].T
             draws[rows].sort(axis=1)
-        return Prediction(point, draws, self.takes_ranks or (evenly and not precise), trajectories)
+        return Prediction(point, draws, self.takes_ranks or (self.samples_evenly and not precise), trajectories)
 
     def _sample_by_date(self, context: Arrays, dates: np.ndarray, seed: int) -> np.ndarray:
         """Each day has noise of its own, so its forecast is the same whichever other days are asked for."""
