@@ -92,6 +92,7 @@ class Pretraining(SharedFit):
     pooled: ClassVar[bool] = True
 
     def shortened(self) -> tuple[SharedFit, float]:
+        # The GARCH fits and one whole pass remain, which are about a fifth of the work.
         return replace(self, steps=1), 5.0
 
     def run(self, problems: Sequence[Problem], runtime: Runtime) -> tuple[Arrays, Curves]:

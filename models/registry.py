@@ -8,10 +8,11 @@ from typing import Any, TypeVar
 from ..errors import UserError, unknown
 from .base import Model, Runtime, SharedFit
 
+# Baselines come first, so that finding one does not import torch.
 BUILT_IN_MODULES = {
-    "returns": ("lstm", "fingan", "garch_fingan", "historical", "garch"),
-    "levels": ("forecasting.forecaster", "forecasting.level_baselines", "forecasting.arima"),
-    "volatility": ("forecasting.forecaster", "forecasting.volatility_baselines"),
+    "returns": ("historical", "garch", "lstm", "fingan", "garch_fingan"),
+    "levels": ("forecasting.level_baselines", "forecasting.arima", "forecasting.forecaster"),
+    "volatility": ("forecasting.volatility_baselines", "forecasting.forecaster"),
 }
 
 ModelType = TypeVar("ModelType", bound=type[Model])
@@ -63,7 +64,8 @@ def models_for(task: str) -> dict[str, ModelSpec]:
 
 
 def find_model(task: str, name: str) -> ModelSpec:
-    specs = models_for(task)
-    if name not in specs:
-        raise unknown(f"{task} model", name, specs)
-    return specs[name]
+    for module in BUILT_IN_MODULES[task]:
+        import_module(f".{module}", __package__)
+        if name in _specs[task]:
+            return _specs[task][name]
+    raise unknown(f"{task} model", name, _specs[task])

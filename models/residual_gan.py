@@ -18,7 +18,8 @@ POOLED_CAUTION = 6
 TAIL_START = 1.0
 RECENT_LAGS = 5
 QUANTILE_TABLE = 512
-DRAWS = 16
+DRAWS, JUDGED_DRAWS = 16, 4
+USUAL_RESIDUAL_SIZE = 0.75  # the mean of |t| with unit variance
 # For each shape term, the standard deviation of one row's CRPS gradient when there is nothing to learn.
 GRADIENT_NOISE = (0.58, 0.3, 0.3, 0.08)
 
@@ -48,7 +49,7 @@ class ResidualGenerator(nn.Module):
         nn.init.zeros_(self.out.weight)
 
     def features(self, window: Tensor, conditions: Tensor) -> Tensor:
-        sequence = torch.stack([window, window.abs() - 0.75], dim=2)
+        sequence = torch.stack([window, window.abs() - USUAL_RESIDUAL_SIZE], dim=2)
         encoded = self.lstm(sequence)[1][0][0]
         hidden = self.hidden(torch.cat([encoded, conditions], dim=1)).tanh()
         return torch.cat([hidden, sequence[:, -RECENT_LAGS:].flatten(1), conditions, torch.ones_like(hidden[:, :1])], 1)
@@ -75,6 +76,10 @@ class Examples:
     source: np.ndarray
     quantiles: np.ndarray
 
+    @property
+    def pooled(self) -> bool:
+        return len(self.quantiles) > 1
+
 
 class ResidualGan:
     def __init__(
@@ -99,7 +104,7 @@ class ResidualGan:
         )
         self.starting_weights = self.generator.out.weight.detach().clone()
         thresholds = np.outer(GRADIENT_NOISE, np.ones(self.generator.out.in_features)) / np.sqrt(len(target))
-        if len(examples.quantiles) > 1:
+        if examples.pooled:
             # Assets share their days, so a chance pattern repeats across them. Only how the scale follows the
             # conditions carries over well; all else needs far more evidence.
             thresholds *= POOLED_CAUTION
@@ -119,7 +124,8 @@ class ResidualGan:
         losses = {}
         if s.adversarial_weight:
             past = torch.cat([window, conditions], dim=1)
-            shuffled = fake.gather(1, torch.randint_like(source, DRAWS).add(self.strata[::4]) % DRAWS)
+            spaced = torch.randint_like(source, DRAWS) + self.strata[:: DRAWS // JUDGED_DRAWS]
+            shuffled = fake.gather(1, spaced % DRAWS)
             judged = self.judge.own_loss(past, target, shuffled.detach(), penalty=1.0, drift=0.0)
             losses["loss_discriminator"] = self.update_judge(judged)
             loss = loss + s.adversarial_weight * self.judge.generator_loss(past, shuffled)

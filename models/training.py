@@ -8,6 +8,8 @@ from typing import Any, Generic, TypeVar
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.optim.adam import adam
+from torch.optim.rmsprop import rmsprop
 
 from .base import Arrays, Runtime
 
@@ -26,29 +28,62 @@ def mixed_precision(runtime: Runtime) -> torch.autocast:
 
 
 class Updater:
-    """One network's optimiser, with gradient clipping."""
+    """One network's optimiser, with gradient clipping.
 
-    def __init__(self, optimizer: torch.optim.Optimizer, clip: float) -> None:
-        self.optimizer = optimizer
-        self.parameters = [parameter for group in optimizer.param_groups for parameter in group["params"]]
-        self.clip = clip
+    It calls torch's functional optimisers: the classes take a second to import, and longer for each step than a
+    small network's update does. All state is on the network's device, so a step can be captured as a CUDA graph.
+    """
+
+    def __init__(self, parameters: list[Tensor], apply: Callable[[list[Tensor]], None], clip: float) -> None:
+        self.parameters, self.apply, self.clip = parameters, apply, clip
 
     @classmethod
-    def adam(cls, network: nn.Module, lr: float, clip: float, **options: Any) -> "Updater":
-        parameters = list(network.parameters())
-        fused = not parameters[0].is_meta
-        return cls(torch.optim.Adam(parameters, lr, fused=fused, **options), clip)
+    def adam(
+        cls,
+        network: nn.Module,
+        lr: float,
+        clip: float,
+        betas: tuple[float, float] = (0.9, 0.999),
+        amsgrad: bool = False,
+        weight_decay: float = 0.0,
+        decoupled_weight_decay: bool = False,
+    ) -> "Updater":
+        parameters, (means, squares, peaks), steps = _optimizer_state(network, 3)
+        # The meta device has no fused kernel, and cannot read a step count.
+        meta = parameters[0].is_meta
+        counts = [torch.zeros(()) for _ in steps] if meta else steps
+        options: dict[str, Any] = {"lr": lr, "beta1": betas[0], "beta2": betas[1], "eps": 1e-8, "maximize": False}
+        options |= {"amsgrad": amsgrad, "weight_decay": weight_decay, "decoupled_weight_decay": decoupled_weight_decay}
+
+        def apply(gradients: list[Tensor]) -> None:
+            adam(parameters, gradients, means, squares, peaks if amsgrad else [], counts, fused=not meta, **options)
+
+        return cls(parameters, apply, clip)
+
+    @classmethod
+    def rmsprop(cls, network: nn.Module, lr: float, clip: float, alpha: float) -> "Updater":
+        parameters, (squares,), steps = _optimizer_state(network, 1)
+        options: dict[str, Any] = {"lr": lr, "alpha": alpha, "eps": 1e-8, "weight_decay": 0, "momentum": 0}
+        options |= {"centered": False, "foreach": not parameters[0].is_meta, "capturable": parameters[0].is_cuda}
+        return cls(parameters, lambda each: rmsprop(parameters, each, squares, [], [], steps, **options), clip)
 
     def __call__(self, loss: Tensor) -> Tensor:
         """Take a step down `loss`, leaving other networks' gradients alone."""
-        gradients = torch.autograd.grad(loss, self.parameters)
-        for parameter, gradient in zip(self.parameters, gradients, strict=True):
-            # The fused kernel reads gradients as flat memory.
-            parameter.grad = gradient.contiguous()
-        if self.clip:
-            nn.utils.clip_grad_norm_(self.parameters, self.clip, foreach=not loss.is_meta)
-        self.optimizer.step()
+        # The fused kernel reads gradients as flat memory.
+        gradients = [gradient.contiguous() for gradient in torch.autograd.grad(loss, self.parameters)]
+        with torch.no_grad():
+            if self.clip:
+                norm = torch.linalg.vector_norm(torch.cat([gradient.view(-1) for gradient in gradients]))
+                gradients = list(torch._foreach_div(gradients, (norm / self.clip).clamp(min=1)))
+            self.apply(gradients)
         return loss.detach()
+
+
+def _optimizer_state(network: nn.Module, moments: int) -> tuple[list[Tensor], list[list[Tensor]], list[Tensor]]:
+    """The parameters, zeros like them for each moment, and a step count for each."""
+    parameters: list[Tensor] = list(network.parameters())
+    zeros = [[torch.zeros_like(parameter) for parameter in parameters] for _ in range(moments)]
+    return parameters, zeros, [torch.zeros((), device=parameter.device) for parameter in parameters]
 
 
 class Average(Generic[Network]):
@@ -60,17 +95,16 @@ class Average(Generic[Network]):
             if isinstance(module, nn.RNNBase):
                 module.flatten_parameters()
         self.decay = decay
-        self.updates = 0
         self.latest, self.averaged = (
             [value for value in network.state_dict().values() if value.is_floating_point()]
             for network in (source, self.network)
         )
+        self.span = self.latest[0].new_ones(())
 
     def update(self) -> None:
-        self.updates += 1
         # Early on the average is short, so that the random start is soon forgotten.
-        decay = min(self.decay, self.updates / (self.updates + 4))
-        torch._foreach_lerp_(self.averaged, self.latest, 1 - decay)
+        share = self.span.add_(0.25).clamp_(max=1 / (1 - self.decay)).reciprocal()
+        torch._foreach_lerp_(self.averaged, self.latest, [share] * len(self.latest))
 
 
 class Batches:

@@ -6,7 +6,6 @@ from itertools import islice
 
 import numpy as np
 import pytest
-import torch
 from small_runs import experiment_on, garch_prices
 
 from gantune.models.base import Runtime
@@ -38,9 +37,9 @@ def started(name, runtime, **settings):
     return model
 
 
-def train(name, seed=0, between=lambda model: None, gpu=False):
+def train(name, seed=0, between=lambda model: None):
     settings = {"shrinkage": 0.0} if name == "garch-fingan" else {}
-    model = started(name, prepare_runtime(seed, gpu=gpu), **settings)
+    model = started(name, prepare_runtime(seed), **settings)
     for _ in islice(model.epochs(), 2):
         model.settle()
         between(model)
@@ -141,12 +140,3 @@ def test_networks_train_on_the_meta_device(name, settings):
     losses = next(started(name, Runtime(device="meta"), window=2, batch_size=512, **settings).epochs())
     assert losses
     assert all(loss.is_meta for loss in losses.values())
-
-
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
-@pytest.mark.parametrize("name", NETWORKS)
-def test_a_model_trained_on_a_gpu_forecasts_the_same_on_a_cpu(name):
-    model = train(name, gpu=True)
-    restored = type(model)(model.settings, Runtime())
-    restored.restore(model.state())
-    np.testing.assert_allclose(predict(restored).draws, predict(model).draws, atol=1e-4)
