@@ -3,10 +3,12 @@
 import hashlib
 import math
 from collections import defaultdict
+from collections.abc import Iterable
 from functools import partial
 from typing import Any
 
 from ..models.base import SharedFit
+from .borrowing import Borrowing
 from .experiment import Experiment, Stage
 from .jobs import FitJob, RetrainJob, TrialJob
 from .journal import Journal, Record
@@ -45,6 +47,7 @@ class Orders:
             metrics=self.trial_metrics,
             objectives=search.objective,
             sign=self.experiment.signs[0],
+            stops_early=bool(search.prune),
         )
         about = {"kind": "trial", "asset": asset, "model": label, "trial": number, "seed": job.seed}
         return Order(job, about | {"settings": settings}, self.needs(space, settings, asset, "search"))
@@ -117,6 +120,8 @@ class Campaign:
             for asset in experiment.assets
             for label, space in experiment.spaces.items()
         ]
+        self.borrowing = Borrowing(experiment, {(study.asset, study.label): study for study in self.studies})
+        self.waiting: dict[Study, None] = {}  # a set that keeps its order
 
     @property
     def retraining_count(self) -> int:
@@ -132,9 +137,9 @@ class Campaign:
             for name in self.experiment.baselines:
                 self.retrain(asset, name, None)
 
-    def widen(self) -> None:
-        """Put new slots to work."""
-        for study in self.studies:
+    def widen(self, studies: Iterable[Study] | None = None) -> None:
+        """Put new slots to work, or studies that have waited."""
+        for study in self.studies if studies is None else studies:
             if study.unasked:
                 self.continue_study(study)
 
@@ -144,10 +149,14 @@ class Campaign:
         independent = search.method != "optuna" and not search.prune
         width = slots if independent else math.ceil(slots / self.studies_sharing(slots))
         while study.unasked and len(study.running) < width:
-            number, settings = study.ask()
+            # A search with slots to spare does not repeat exactly in any case, so it borrows what there is.
+            if len(self.studies) >= slots and self.borrowing.must_wait(study):
+                self.waiting[study] = None
+                return
+            number, settings = study.ask(self.borrowing.leads(study))
             order = self.orders.trial(study.asset, study.label, number, settings)
             order.on_end = partial(self.end_trial, study)
-            order.should_stop = partial(self.should_prune, study, number)
+            order.should_stop = lambda record: study.bar().is_missed_by(record)
             order.bar = study.bar()
             self.schedule.submit(order)
         if not study.running and (winner := study.winner()):
@@ -159,13 +168,13 @@ class Campaign:
             return len(self.studies)
         return max(1, sum(1 for study in self.studies if study.unasked))
 
-    def should_prune(self, study: Study, number: int, record: Record) -> bool:
-        return study.should_prune(number, record["progress"])
-
     def end_trial(self, study: Study, record: Record) -> None:
         study.tell(record)
         self.continue_study(study)
-        if not study.unasked:
+        if record["trial"] < self.borrowing.scouts:
+            released, self.waiting = self.waiting, {}
+            self.widen(released)
+        if not study.unasked and len(self.studies) < self.schedule.slots:
             self.widen()
 
     def retrain(self, asset: str, label: str, winner: Record | None) -> None:

@@ -65,6 +65,7 @@ class SearchSettings(Section):
     trials: int = Field(12, ge=1, le=100_000, description="For each asset and model. A grid ignores it.")
     epochs: int = Field(60, ge=1, le=100_000, description="The most that a trial trains for.")
     prune: bool | None = Field(None, description="Stop poor trials early. Default: for `optuna`, one objective.")
+    borrow: bool = Field(True, description="Under `optuna`, try the settings that won early on other assets.")
     seed: int = Field(0, ge=0, description="Every trial's seed comes from this one.")
 
 

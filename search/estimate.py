@@ -11,14 +11,16 @@ from ..models.base import Arrays, FitFailed
 from ..models.hardware import prepare_runtime
 from .campaign import Orders
 from .experiment import Experiment
-from .jobs import CHECKPOINTS
+from .pruning import CHECKPOINTS
 from .schedule import Need
+from .scoring import checked_part
 
 START_UP_SECONDS = 20
 REHEARSED_DAYS = 8
 SECONDS_PER_RETRAINING = 0.5  # metrics, free-running paths and files
 # Of `search.epochs`: what a trial trains for with pruning, and what a winner does.
-PRUNED_SHARE, WINNER_SHARE = 0.75, 0.6
+PRUNED_SHARE, WINNER_SHARE = 0.35, 0.4
+FINAL_ROWS = 1.25  # the final stage's, for each of the search's
 
 
 @dataclass(frozen=True)
@@ -97,11 +99,12 @@ class Rehearsal:
         some = scored.origins[: 16 * REHEARSED_DAYS]
         next(laps)
         model.predict(scored, some, 0, precise=False)
-        checks = next(laps) * len(scored.origins) / len(some) * min(CHECKPOINTS, config.search.epochs)
+        check = next(laps) * len(checked_part(model, scored).origins) / len(some)
+        checks = check * min(CHECKPOINTS, config.search.epochs)
         model.predict(few, few.origins, 0, precise=True)
         scoring = next(laps) * len(scored.origins) / len(few.origins) + SECONDS_PER_RETRAINING
         trials = self.experiment.budget(label) * (training + checks) * (PRUNED_SHARE if config.search.prune else 1)
-        return trials + (1 + config.final.seeds) * 1.25 * (WINNER_SHARE * training + scoring)
+        return trials + (1 + config.final.seeds) * FINAL_ROWS * (WINNER_SHARE * training + scoring)
 
 
 def _laps() -> Iterator[float]:

@@ -1,7 +1,7 @@
 """A config checked against the models, the metrics and the data: everything a run needs before Ray starts."""
 
 import hashlib
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from typing import Literal
 
@@ -79,17 +79,15 @@ def _with_few_inputs(dataset: Dataset, validation: pd.Timestamp) -> Dataset:
 
 @dataclass(eq=False)
 class Experiment:
-    """`donors` lend their early rows to pooled fits. They stay the same when more assets join a run."""
-
     config: Config
     spaces: dict[str, Space]
     dataset: Dataset
     splits: dict[str, Split]
     skipped: dict[str, str]
-    donors: list[str] = field(default_factory=list)
 
     def __post_init__(self) -> None:
-        self.donors = self.donors or self.assets[:MOST_DONORS]
+        # They lend early rows to pooled fits, and settings to other studies. A resumed run keeps its first ones.
+        self.donors = list(self.dataset.prices[self.assets].count().nlargest(MOST_DONORS).index)
         self.task = task_of(self.config, self.dataset.inputs)
         self.problems = lru_cache(maxsize=None)(self._problems)
         self._pools: dict[pd.Timestamp | None, list[Problem]] = {}

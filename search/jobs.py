@@ -18,9 +18,9 @@ from ..evaluation.registry import Metric, score
 from ..models.base import Arrays, Curves, FitFailed, Model, Runtime, SharedFit
 from ..models.hardware import prepare_runtime
 from ..models.registry import ModelSpec
-from .scoring import Scoring, check_spread, outcome_of
+from .pruning import epochs_between_checkpoints, has_levelled_off
+from .scoring import Scoring, check_spread, checked_part, outcome_of
 
-CHECKPOINTS = 12
 HEALTH_CHECK_ROWS = 20
 LONGEST_REASON = 500
 
@@ -132,11 +132,12 @@ class TrialJob(ModelJob):
     metrics: dict[str, Metric]
     objectives: list[str]
     sign: int  # 1 if lower is better on the first objective, and -1 if higher is
+    stops_early: bool
 
     def work(self, runtime: Runtime, shared: Mapping[str, Arrays], result: Result) -> Iterator[None]:
         model = self.start(runtime, shared)
         trains = model.steps_per_epoch > 0
-        every = math.ceil(self.epochs / CHECKPOINTS)
+        every = epochs_between_checkpoints(self.epochs)
         result.record["progress"] = []
         for epoch in self.train(model, result):
             last = epoch == self.epochs or not trains
@@ -149,6 +150,8 @@ class TrialJob(ModelJob):
                 if last or epoch > self.epochs / 3:
                     raise
                 continue
+            if self.stops_early and has_levelled_off(result.record):
+                return
             if epoch and not last:
                 yield
         # A model may end its training before the limit.
@@ -157,8 +160,9 @@ class TrialJob(ModelJob):
 
     def validate(self, model: Model, epoch: int, result: Result) -> None:
         model.settle()
-        prediction = model.predict(self.scored, self.scored.origins, self.noise_seed, precise=False)
-        outcome = outcome_of(prediction, self.fitting, self.scored)
+        scored = checked_part(model, self.scored)
+        prediction = model.predict(scored, scored.origins, self.noise_seed, precise=False)
+        outcome = outcome_of(prediction, self.fitting, scored)
         check_spread(outcome)
         scores, missing = score(outcome, {name: self.metrics[name] for name in self.objectives})
         for name, reason in missing.items():

@@ -1,26 +1,18 @@
 """Starting a run in a folder, or checking that a stored run can go on under this config."""
 
-import subprocess
-import sys
-import uuid
 from collections.abc import Iterator, Sequence
-from datetime import UTC, datetime
-from importlib.metadata import version
-from pathlib import Path
 from typing import Any
 
 import yaml
 
-from .. import __version__
 from ..errors import UserError, listing, unknown
 from ..files import write_text
 from .config import Config
+from .description import description, origin, plugin_code
 from .experiment import Experiment
-from .folder import FORMAT_VERSION, LOCK_NAME, RunFolder
+from .folder import RunFolder
 from .mirror_process import without_credentials
-from .plugins import code_hashes
 
-PACKAGES = ("ray", "optuna", "mlflow", "torch", "numpy", "pandas", "scipy", "arch")
 # Stored results would be wrong under another value of any of these.
 BINDING_KEYS = (
     "task",
@@ -40,7 +32,7 @@ def check_is_free(folder: RunFolder) -> None:
     if folder.path.is_file():
         raise UserError(f"{folder.path} is a file. Give --out a folder.")
     if folder.path.is_dir() and not folder.holds_a_run:
-        others = [path.name for path in folder.path.iterdir() if path.name != LOCK_NAME and path.name[0] != "."]
+        others = [path.name for path in folder.path.iterdir() if path.name[0] != "."]
         if others:
             raise UserError(f"{folder.path} holds other files ({listing(others[:3])}). Choose a new or empty --out.")
 
@@ -59,11 +51,11 @@ def begin(folder: RunFolder, experiment: Experiment, redo: Sequence[str] = (), *
             "refit_of" in facts and stored["data_hashes"] != experiment.data_hashes()
         ):
             raise UserError(f"{folder.path} holds another run. Choose another --out.")
-        for change in _changes(stored, before, experiment, redo):
+        if change := next(_changes(stored, before, experiment, redo), None):
             raise UserError(f"{folder.path} holds results that this config would make wrong: {change}")
         experiment.donors = stored["donors"]
         experiment.config.final.seeds = max(experiment.config.final.seeds, before.final.seeds)
-        rescore = stored["plugin_code"]["metrics"] != _plugin_code(experiment)["metrics"]
+        rescore = stored["plugin_code"]["metrics"] != plugin_code(experiment)["metrics"]
         if stored["state"] == "running":
             # The same command resumes, even with its --redo.
             begun = [
@@ -71,7 +63,7 @@ def begin(folder: RunFolder, experiment: Experiment, redo: Sequence[str] = (), *
             ]
             afresh = [label for label in redo if label not in begun]
     running = {"state": "running", "recommended": {}}
-    info = _origin() | stored | _description(experiment) | facts | running | {"redo": list(redo)}
+    info = origin() | stored | description(experiment) | facts | running | {"redo": list(redo)}
     # Old results go before the new description comes, so that a crash between leaves none under the wrong one.
     folder.write_info(stored | running | {"redo": []} if stored else info)
     folder.remove_reports()
@@ -113,7 +105,7 @@ def _changes(stored: dict[str, Any], before: Config, experiment: Experiment, red
         yield f"the data of {listing(changed)} has changed. Choose another --out, or use `gantune refit`."
     if moved := [asset for asset, split in stored["splits"].items() if experiment.splits[asset].as_text() != split]:
         yield f"the `split` of {listing(moved)} has changed. {afresh}"
-    code = _plugin_code(experiment)
+    code = plugin_code(experiment)
     for name, digest in stored["plugin_code"]["metrics"].items():
         if name in stored["trial_metrics"] and code["metrics"].get(name) != digest:
             yield f"the plug-in code of the metric `{name}` has changed. {afresh}"
@@ -128,65 +120,15 @@ def _model_changes(stored: dict[str, Any], before: Config, experiment: Experimen
     if label not in experiment.spaces:
         yield f"the model `{label}` is no longer in it. Put it back, or delete its results with --redo {label}."
         return
-    if stored["plugin_code"]["models"].get(label) != _plugin_code(experiment)["models"].get(label):
+    if stored["plugin_code"]["models"].get(label) != plugin_code(experiment)["models"].get(label):
         yield f"the plug-in code of `{label}` has changed. Start it afresh with --redo {label}."
-    for name, was in before.models[label].items():
-        if was != (now := experiment.config.models[label].get(name)):
+    old, new = before.models[label], experiment.config.models[label]
+    for name in old | new:
+        if (was := old.get(name, "not a setting")) != (now := new.get(name, "not a setting")):
             yield f"`models.{label}.{name}` was {was} and is now {now}. Start it afresh with --redo {label}."
-
-
-def _plugin_code(experiment: Experiment) -> dict[str, dict[str, str]]:
-    return code_hashes({label: space.spec for label, space in experiment.spaces.items()}, experiment.metrics)
 
 
 def _at(config: dict[str, Any], key: str) -> Any:
     for name in key.split("."):
         config = config[name]
     return config
-
-
-def _origin() -> dict[str, Any]:
-    return {
-        "format": FORMAT_VERSION,
-        "id": uuid.uuid4().hex,
-        "created": datetime.now(UTC).isoformat(timespec="seconds"),
-        "seconds": 0.0,
-    }
-
-
-def _description(experiment: Experiment) -> dict[str, Any]:
-    dataset, config = experiment.dataset, experiment.config
-    suspects = dataset.suspects[dataset.suspects["asset"].isin(dataset.prices.columns)]
-    return {
-        "name": config.name,
-        "task": config.task,
-        "summary": dataset.summary,
-        "skipped": experiment.skipped,
-        "suspects": suspects.astype({"date": str}).to_dict("records"),
-        "splits": {asset: split.as_text() for asset, split in experiment.splits.items()},
-        "inputs": dataset.inputs if experiment.task.reads_other_series else [],
-        "donors": experiment.donors,
-        "data_hashes": experiment.data_hashes(),
-        "budgets": {label: experiment.budget(label) for label in experiment.spaces},
-        "plugin_code": _plugin_code(experiment),
-        "objectives": config.search.objective,
-        "objective_signs": experiment.signs,
-        "trial_metrics": experiment.trial_metrics,
-        "trial_settings": experiment.trial_settings,
-        "versions": {"python": sys.version.split()[0], "gantune": __version__}
-        | {name: version(name) for name in PACKAGES},
-        "git_commit": _git_commit(),
-    }
-
-
-def _git_commit() -> str | None:
-    """Of gantune itself, when it runs from a checkout."""
-    checkout = Path(__file__).parent.parent
-    if not (checkout / ".git").exists():
-        return None
-    try:
-        return subprocess.check_output(
-            ["git", "rev-parse", "HEAD"], cwd=checkout, text=True, stderr=subprocess.DEVNULL
-        ).strip()
-    except (OSError, subprocess.CalledProcessError):
-        return None

@@ -9,6 +9,7 @@ from ..models.base import Arrays
 from .folder import RunFolder
 from .jobs import FitJob, Job, Result
 from .journal import Record
+from .pruning import Bar
 
 MOST_ATTEMPTS = 3
 # Another job on the same machine or GPU may have been the cause.
@@ -25,18 +26,6 @@ class Need:
     @property
     def identity(self) -> tuple[str, ...]:
         return "fit", self.about["asset"], self.about["model"], self.about["key"]
-
-
-@dataclass(frozen=True)
-class Bar:
-    """By epoch, the score that a trial is sure not to be pruned for beating. It spares a worker asking each time."""
-
-    scores: dict[int, float] = field(default_factory=dict)
-    sign: int = 1
-
-    def is_missed_by(self, record: Record) -> bool:
-        epoch, score = record["progress"][-1]
-        return epoch in self.scores and self.sign * score >= self.sign * self.scores[epoch]
 
 
 @dataclass(eq=False)

@@ -1,6 +1,6 @@
 """Scoring a trained model on a period."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -19,6 +19,7 @@ from ..models.simulation import run_paths
 FREE_PATHS, FREE_STEPS = 20, 2520
 COLLAPSED_SPREAD = 0.05
 MOST_STORED_STEPS = 5000
+CHECKED_BLOCKS, CHECKED_BLOCK_ROWS = 20, 250
 
 
 def outcome_of(prediction: Prediction, fitting: Problem, scored: Problem) -> Outcome:
@@ -33,6 +34,15 @@ def outcome_of(prediction: Prediction, fitting: Problem, scored: Problem) -> Out
         span=float(np.ptp(targets)),
         **vars(prediction),
     )
+
+
+def checked_part(model: Model, scored: Problem) -> Problem:
+    """What a trial is scored on. Drawing for every row of a very long period would cost more than the training."""
+    rows = len(scored.origins)
+    if not isinstance(model, ReturnsModel) or rows <= CHECKED_BLOCKS * CHECKED_BLOCK_ROWS:
+        return scored
+    starts = np.linspace(0, rows - CHECKED_BLOCK_ROWS, CHECKED_BLOCKS, dtype=int)
+    return replace(scored, origins=scored.origins[(starts[:, None] + np.arange(CHECKED_BLOCK_ROWS)).ravel()])
 
 
 def check_spread(outcome: Outcome) -> None:

@@ -53,9 +53,9 @@ class Space:
             if isinstance(axis, list):
                 point[name] = default if default in axis else axis[0]
             else:
-                point[name] = min(max(default, axis["low"]), axis["high"])
+                point[name] = axis["low"] if default is None else min(max(default, axis["low"]), axis["high"])
                 if "step" in axis:
-                    point[name] = min(_steps(axis), key=lambda value: abs(value - default))
+                    point[name] = _step(axis, round((point[name] - axis["low"]) / axis["step"]))
         return point
 
     def largest(self, name: str) -> Any:
@@ -70,9 +70,8 @@ class Space:
     def grid_point(self, number: int) -> dict[str, Any]:
         point = {}
         for name, axis in reversed(self.searched.items()):
-            choices = _choices(axis)
-            number, index = divmod(number, len(choices))
-            point[name] = choices[index]
+            number, index = divmod(number, int(_count(axis)))
+            point[name] = axis[index] if isinstance(axis, list) else _step(axis, index)
         return point
 
 
@@ -136,20 +135,17 @@ def _checked_axis(axis: Any, adapter: TypeAdapter[Any], path: str, grid: bool) -
     checked = {"low": low, "high": high, "log": span.log}
     if span.step:
         checked["step"] = type(low)(span.step)
-        checked["high"] = _steps(checked)[-1]
+        checked["high"] = _step(checked, int(_count(checked)) - 1)
     return checked
 
 
-def _steps(axis: dict[str, Any]) -> list[Any]:
-    count = math.floor((axis["high"] - axis["low"]) / axis["step"] + 1e-9) + 1
-    return [round(axis["low"] + index * axis["step"], 12) for index in range(count)]
-
-
-def _choices(axis: Any) -> list[Any]:
-    return axis if isinstance(axis, list) else _steps(axis)
+def _step(axis: dict[str, Any], index: int) -> Any:
+    return round(axis["low"] + index * axis["step"], 12)
 
 
 def _count(axis: Any) -> float:
-    if isinstance(axis, list) or "step" in axis:
-        return len(_choices(axis))
+    if isinstance(axis, list):
+        return len(axis)
+    if "step" in axis:
+        return math.floor((axis["high"] - axis["low"]) / axis["step"] + 1e-9) + 1
     return axis["high"] - axis["low"] + 1 if isinstance(axis["low"], int) else math.inf

@@ -1,6 +1,5 @@
 """The search of one asset and one model: which trial comes next, which to prune, and which won."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from itertools import count
 from typing import Any
@@ -13,14 +12,14 @@ from optuna.trial import TrialState
 
 from .config import SearchSettings
 from .journal import Record
-from .schedule import Bar
+from .pruning import Bar, Standings
 from .seeds import derive_seed
 from .space import Space
 from .winners import choose_winner, condense
 
 STATES = {"complete": TrialState.COMPLETE, "pruned": TrialState.PRUNED, "failed": TrialState.FAIL}
 TRIES_FOR_A_NEW_POINT = 20
-# Optuna's sampler and pruner read every trial that it holds, each time, so a long history is thinned this often.
+# Optuna's sampler reads every trial that it holds, each time, so a long history is thinned this often.
 TRIALS_BETWEEN_THINNINGS = 250
 
 optuna.logging.set_verbosity(optuna.logging.ERROR)
@@ -32,6 +31,11 @@ def distribution(axis: Any) -> BaseDistribution:
     if isinstance(axis["low"], int):
         return IntDistribution(axis["low"], axis["high"], axis["log"], axis.get("step", 1))
     return FloatDistribution(axis["low"], axis["high"], axis["log"], axis.get("step"))
+
+
+def _last_score(record: Record) -> dict[int, float]:
+    """TPE ranks pruned trials by how far they got, and then by this score."""
+    return dict(record["progress"][-1:]) if record["state"] == "pruned" else {}
 
 
 class Study:
@@ -50,30 +54,32 @@ class Study:
         self.asset, self.label, self.space, self.search = asset, label, space, search
         self.signs, self.budget = signs, budget
         self.distributions = {name: distribution(axis) for name, axis in space.searched.items()}
-        # Optuna's own defaults would spend most of a small budget at random, and unpruned.
+        # Optuna's own default would spend most of a small budget at random.
         self.random_trials = int(np.clip(budget // 3, 2, 10))
-        self.warm_up = search.epochs // 3
-        self.pruner = optuna.pruners.MedianPruner(
-            n_startup_trials=int(np.clip(budget // 4, 1, 5)), n_warmup_steps=self.warm_up
-        )
+        self.standings = Standings(search.epochs, signs[0])
+        for record in finished:
+            self.standings.add(record)
         self.finished = sorted(finished, key=lambda record: record["trial"])
         self.running: dict[int, optuna.Trial] = {}
         self.seen = {self._identity(record["settings"]) for record in finished}
         self.optuna = self._rebuilt()
         taken = {record["trial"] for record in finished}
         self.numbers = (number for number in count() if number not in taken)
+        self.next_number = next(self.numbers)
 
     @property
     def unasked(self) -> int:
         return max(0, self.budget - len(self.finished) - len(self.running))
 
-    def ask(self) -> tuple[int, dict[str, Any]]:
-        """The next trial's number, and the settings that the space names."""
-        number = next(self.numbers)
+    def ask(self, leads: Sequence[Record] = ()) -> tuple[int, dict[str, Any]]:
+        """The next trial's number, and the settings that the space names. They are the first new lead's, if any."""
+        number, self.next_number = self.next_number, next(self.numbers)
         if self.search.method == "grid":
             self.optuna.enqueue_trial(self.space.grid_point(number))
         elif number == 0:
             self.optuna.enqueue_trial(self.space.first_point())
+        elif new := [lead["settings"] for lead in leads if self._identity(lead["settings"]) not in self.seen]:
+            self.optuna.enqueue_trial({name: new[0][name] for name in self.distributions})
         for attempt in range(TRIES_FOR_A_NEW_POINT):
             self.optuna.sampler = self._sampler(number, attempt)
             trial = self.optuna.ask(self.distributions)
@@ -86,25 +92,15 @@ class Study:
         self.running[number] = trial
         return number, dict(sorted((self.space.fixed | trial.params).items()))
 
-    def should_prune(self, number: int, progress: Sequence[tuple[int, float]]) -> bool:
-        if not self.search.prune:
-            return False
-        self._report(self.running[number], progress)
-        return self.running[number].should_prune()
-
     def bar(self) -> Bar:
-        """The medians that the pruner compares with. They move only when another trial of this study ends."""
-        scores = defaultdict(list)
-        for trial in self.optuna.get_trials(deepcopy=False, states=(TrialState.COMPLETE,)):
-            for epoch, score in trial.intermediate_values.items():
-                scores[epoch].append(score)
-        medians = {epoch: float(np.percentile(each, 50)) for epoch, each in scores.items() if epoch >= self.warm_up}
-        return Bar(medians, self.signs[0])
+        """It moves only when another trial of this study ends."""
+        return self.standings.bar() if self.search.prune else Bar()
 
     def tell(self, record: Record) -> None:
         trial = self.running.pop(record["trial"])
-        if self.search.prune:
-            self._report(trial, record.get("progress", []))
+        self.standings.add(record)
+        for epoch, value in _last_score(record).items():
+            trial.report(value, epoch)
         complete = record["state"] == "complete"
         trial.study.tell(trial, self._values(record) if complete else None, STATES[record["state"]])
         self.finished.append(record)
@@ -118,17 +114,11 @@ class Study:
 
     def _rebuilt(self) -> optuna.Study:
         directions = [StudyDirection.MINIMIZE if sign > 0 else StudyDirection.MAXIMIZE for sign in self.signs]
-        study = optuna.create_study(directions=directions, pruner=self.pruner, sampler=optuna.samplers.RandomSampler(0))
+        study = optuna.create_study(directions=directions, sampler=optuna.samplers.RandomSampler(0))
         cut = len(self.finished) - len(self.finished) % TRIALS_BETWEEN_THINNINGS
         older = condense(self.finished[:cut], self.search.objective, self.signs, TRIALS_BETWEEN_THINNINGS)
         study.add_trials(map(self._frozen, older + self.finished[cut:]))
         return study
-
-    def _report(self, trial: optuna.Trial, progress: Sequence[tuple[int, float]]) -> None:
-        reported = trial.user_attrs.get("reported", 0)
-        for epoch, value in progress[reported:]:
-            trial.report(value, epoch)
-        trial.set_user_attr("reported", max(reported, len(progress)))
 
     def _sampler(self, number: int, attempt: int) -> optuna.samplers.BaseSampler:
         seed = derive_seed(self.search.seed, self.asset, self.label, "sampler", number, attempt)
@@ -148,5 +138,5 @@ class Study:
             values=None if record["state"] == "failed" else self._values(record),
             params={name: record["settings"][name] for name in self.distributions},
             distributions=self.distributions,
-            intermediate_values=dict(record.get("progress", [])) if self.search.prune else {},
+            intermediate_values=_last_score(record),
         )

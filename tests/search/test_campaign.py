@@ -15,6 +15,7 @@ from gantune.models.volatility_process import GarchFit
 from gantune.search.campaign import Orders
 from gantune.search.conclusion import conclude
 from gantune.search.jobs import Slot
+from gantune.search.scoring import checked_part
 
 PRICES = garch_prices("AB")
 SMALL = {"search": {"trials": 2, "epochs": 3}, "final": {"seeds": 1}}
@@ -246,3 +247,18 @@ def test_a_new_winner_replaces_the_final_models_and_the_front_is_marked(tmp_path
     assert winner["trial"].item() != 0
     assert run.results.query("model == 'faulty'")["trial"].tolist() == [winner["trial"].item()] * 2
     assert len(run.predictions.query("model == 'faulty'")) == 2 * 80
+
+
+def test_a_trial_is_scored_on_an_even_part_of_a_very_long_validation_period():
+    prices = garch_prices("A", rows=12_000)
+    _, scored = experiment_on(prices, split={"validation": 0.6}).problems("A", "search")
+    origins = checked_part(Historical(None, None), scored).origins
+    assert len(set(origins)) == 5000
+    assert (origins[0], origins[-1]) == (scored.origins[0], scored.origins[-1])
+
+
+def test_a_trial_that_has_levelled_off_ends_complete_unless_pruning_is_off():
+    for prune, epochs in ((True, 5), (False, 16)):
+        experiment = experiment_on(PRICES, models=["faulty"], search={"epochs": 16, "prune": prune})
+        *_, result = Orders(experiment).trial("A", "faulty", 0, {}).job.run(Slot(), {})
+        assert (result.record["state"], result.record["epochs"]) == ("complete", epochs)

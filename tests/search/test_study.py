@@ -1,5 +1,6 @@
 from itertools import product
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -21,8 +22,8 @@ def work(study, trials):
     for _ in range(trials):
         number, settings = study.ask()
         value = abs(settings["predictor_lr"] - 1e-3) + settings["predictor_units"] * 1e-5
-        progress = [(6, value)]
-        state = "pruned" if study.should_prune(number, progress) else "complete"
+        progress = [(5, value), (6, value)]
+        state = "pruned" if study.bar().is_missed_by({"progress": progress}) else "complete"
         study.tell(
             {"trial": number, "state": state, "settings": settings, "scores": {"crps": value}, "progress": progress}
         )
@@ -54,6 +55,20 @@ def test_a_raised_budget_repeats_no_point_while_new_ones_remain():
     given = {"predictor_lr": [1e-4, 5e-4, 1e-3, 2e-3]}
     trials = work(new_study(20, work(new_study(10, given=given), 10), given), 10)
     assert len({tuple(trial["settings"].values()) for trial in trials}) == 20
+
+
+@pytest.mark.parametrize("in_flight", [1, 3])
+def test_a_long_study_keeps_a_bounded_history_with_its_best_trial(monkeypatch, in_flight):
+    monkeypatch.setattr("gantune.search.study.TRIALS_BETWEEN_THINNINGS", 20)
+    study, rng = new_study(1000), np.random.default_rng(0)
+    while len(study.finished) < 90:
+        for number, settings in [study.ask() for _ in range(in_flight)]:
+            outcome = {"state": "complete", "scores": {"crps": rng.random()}, "progress": []}
+            study.tell({"trial": number, "settings": settings} | outcome)
+    held = [trial.value for trial in study.optuna.trials if trial.value is not None]
+    assert 20 < len(held) <= 30
+    assert min(held) == study.winner()["scores"]["crps"]
+    assert new_study(1000, study.finished).ask() == study.ask(), "a resumed study goes on the same"
 
 
 def as_trials(points, state="complete"):
