@@ -1,14 +1,22 @@
-"""One WGAN-GP epoch with an LSTM critic beside the textbook loop: the same networks, one thread, in turns."""
+"""One WGAN-GP epoch with an LSTM critic beside the textbook loop: the same networks, one thread, in turns.
+
+gantune changes a setting of the process's allocator, so the textbook loop is timed in a process of its own, and
+again in gantune's.
+"""
 
 import statistics
 import time
 from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
+from functools import cache
+from multiprocessing import get_context
 
 import numpy as np
 import torch
-from fingan_step import cpu_name
+from machine import describe_machine
 
+from gantune.models.base import Runtime
 from gantune.models.forecasting.gan import STEPS_PER_EPOCH, GanSettings, WindowGan
 from gantune.models.hardware import cpu_has_bfloat16, prepare_runtime
 
@@ -21,14 +29,15 @@ SIZES = {
 }
 
 
-def new_gan(settings: GanSettings, precision: str) -> WindowGan:
+def new_gan(settings: GanSettings, runtime: Runtime) -> WindowGan:
     windows = np.random.default_rng(0).standard_normal((WINDOWS, STEPS, SERIES))
-    return WindowGan(windows, np.empty((WINDOWS, 0)), settings, prepare_runtime(0, precision))
+    return WindowGan(windows, np.empty((WINDOWS, 0)), settings, runtime)
 
 
+@cache
 def textbook_epoch(settings: GanSettings) -> Callable[[], object]:
     """Algorithm 1 of Gulrajani and others (2017), with the penalty's second derivative from autograd."""
-    gan, size = new_gan(settings, "float32"), settings.gan_batch_size
+    gan, size = new_gan(settings, Runtime()), settings.gan_batch_size
     generator, critic, conditions = gan.generator, gan.critic, gan.conditions[:size]
     optimizer = torch.optim.Adam if settings.gan_optimizer == "adam" else torch.optim.RMSprop
     of_generator, of_critic = (optimizer(network.parameters(), settings.gan_lr) for network in (generator, critic))
@@ -60,17 +69,30 @@ def milliseconds(epoch: Callable[[], object]) -> float:
     return 1000 * (time.perf_counter() - start)
 
 
+def textbook_milliseconds(settings: GanSettings) -> float:
+    torch.set_num_threads(1)
+    return milliseconds(textbook_epoch(settings))
+
+
 def main() -> None:
     precisions = ["float32", "bfloat16"] if cpu_has_bfloat16() else ["float32"]
-    print(f"{cpu_name()}, torch {torch.__version__}, median of {ROUNDS} rounds")
-    for size, settings in SIZES.items():
-        epochs = {"plain": textbook_epoch(settings)}
-        epochs |= {precision: new_gan(settings, precision).epochs().__next__ for precision in precisions}
-        rounds = [{name: milliseconds(epoch) for name, epoch in epochs.items()} for _ in range(1 + ROUNDS)][1:]
-        plain = statistics.median(times["plain"] for times in rounds)
-        for precision in precisions:
-            tuned = statistics.median(times[precision] for times in rounds)
-            print(f"{size:7} {precision:9} plain {plain:6.0f} ms  gantune {tuned:5.0f} ms  {plain / tuned:.2f}x")
+    print(f"{describe_machine()}, median of {ROUNDS} rounds")
+    with ProcessPoolExecutor(1, get_context("spawn")) as apart:
+        for size, settings in SIZES.items():
+            epochs = {name: new_gan(settings, prepare_runtime(0, name)).epochs().__next__ for name in precisions}
+            epochs["beside"] = textbook_epoch(settings)
+            rounds = [
+                {name: milliseconds(epoch) for name, epoch in epochs.items()}
+                | {"plain": apart.submit(textbook_milliseconds, settings).result()}
+                for _ in range(1 + ROUNDS)
+            ]
+            median = {name: statistics.median(times[name] for times in rounds[1:]) for name in rounds[0]}
+            for name in precisions:
+                plain, beside, tuned = median["plain"], median["beside"], median[name]
+                print(
+                    f"{size:7} {name:9} plain {plain:5.0f} ms  gantune {tuned:5.0f} ms  {plain / tuned:.2f}x"
+                    f"  ({beside / tuned:.2f}x if the plain loop has the allocator setting too)"
+                )
 
 
 if __name__ == "__main__":
