@@ -1,4 +1,4 @@
-# Four markets, each forecast from all four, with and without synthetic data: under four minutes on two cores.
+# Four markets, each forecast from all four, with and without synthetic data.
 name: levels
 task: levels
 data:

@@ -1,4 +1,4 @@
-# Next week's volatility of stocks and oil, with and without synthetic data: under two minutes on two cores.
+# Next week's volatility of stocks and oil, with and without synthetic data.
 name: volatility
 task: volatility
 data:
