@@ -33,7 +33,7 @@ import psutil
 from breadth_inputs import MAKERS
 from machine import describe_machine
 
-LONGEST_REPEATED_SECONDS = 12
+LONGEST_REPEATED_SECONDS = 5
 
 
 @dataclass(frozen=True)

@@ -85,4 +85,4 @@ def _resampled_means(values: np.ndarray, block: int) -> np.ndarray:
     running = np.concatenate([values, values[:block]]).cumsum(axis=0)
     block_means = (running[block:] - running[:days]) / block
     starts = np.random.default_rng(0).integers(days, size=(round(days / block), BOOTSTRAP_SAMPLES))
-    return sum(block_means[each] for each in starts) / np.float64(len(starts))
+    return sum((block_means[each] for each in starts), np.zeros(values.shape[1])) / len(starts)
