@@ -77,7 +77,8 @@ def test_the_generators_spread_follows_a_planted_volatility():
     for _ in range(2500):
         returns.append(rng.normal(0, 0.03 if returns[-1] < 0 else 0.01))
     fitting, scored = experiment_on(as_prices({"A": returns})).problems("A", "final")
-    model = find_model("returns", "fingan-bilstm").build({"local_scale": 0.0, "window": 5}, prepare_runtime(0))
+    settings = {"local_scale": 0.0, "window": 5, "generator_lr": 5e-3}
+    model = find_model("returns", "fingan-bilstm").build(settings, prepare_runtime(0))
     model.start(fitting, {})
     list(islice(model.epochs(), 30))
     origins = scored.origins[:100]
