@@ -36,7 +36,7 @@ class Plugin:
     def models(self) -> list[type[Model]]:
         members = (member for module in self.modules.values() for member in vars(module).values())
         classes = (member for member in members if inspect.isclass(member))
-        return [cls for cls in classes if Model in cls.__mro__ and cls.__module__ in self.modules]
+        return [cls for cls in classes if cls.__module__ in self.modules and issubclass(cls, Model)]
 
     @property
     def metrics(self) -> list[Metric]:

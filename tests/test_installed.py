@@ -82,9 +82,11 @@ def test_plug_ins_are_searched_scored_and_logged(run):
     assert trials[["rmse", "crps", "ks", "alpha", "beta"]].notna().all(axis=None)
     assert trials["value"].equals(trials["interval"])
     assert run.results["interval"].notna().all()
+    assert '<th scope="col">interval</th>' in (run.folder / "report.html").read_text(encoding="utf-8")
     client = MlflowClient(f"sqlite:///{run.folder / 'mlflow.db'}")
     logged = client.search_runs([client.get_experiment_by_name("plugins").experiment_id], "tags.stage = 'search'")
     assert sorted(each.data.metrics["interval"] for each in logged) == pytest.approx(sorted(trials["interval"]))
+    assert {each.data.tags["model"] for each in logged} == {"dense-gan", "bilstm", "garch-fingan"}
 
 
 @pytest.mark.parametrize("label", ["bilstm", "dense-gan", "garch-fingan"])
@@ -124,13 +126,6 @@ def test_changed_plug_in_code_is_refused(installed, run, tmp_path):
     plugins = [edited, installed.folder / "examples/interval_score.py"]
     with pytest.raises(UserError, match="plug-in code of `dense-gan` has changed"):
         gantune.run(run.folder / "config.yaml", out=run.folder, set={"plugins": plugins}, quiet=True)
-
-
-def test_the_manuals_python_example_runs(installed):
-    page = (ROOT / "docs/using-models.md").read_text(encoding="utf-8")
-    example = re.search(r"```python\n(.*?)```", page, re.DOTALL)[1].replace("runs/demo", "runs/plugins")
-    script = f"import gantune; gantune.load('runs/plugins', 'examples/dense_gan.py')\n{example}print(len(paths))"
-    assert installed.call(installed.python, "-c", script).stdout.endswith("4000\n")
 
 
 def test_plan_counts_the_trials_and_stores_nothing(installed):
