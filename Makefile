@@ -30,6 +30,7 @@ types: $(INSTALLED)
 bench: $(INSTALLED) $(PEERS)
 	$(BIN)/python benchmarks/fingan_step.py
 	$(BIN)/python benchmarks/wgan_epoch.py
+	$(BIN)/python benchmarks/precision.py
 	$(BIN)/python benchmarks/whole_search.py
 	$(BIN)/python benchmarks/auto_lstm.py
 	$(BIN)/python benchmarks/search_efficiency.py

@@ -134,7 +134,7 @@ def write_page(folder: Path, page: Path) -> None:
     runs = finished_in(folder)
     simulation = None
     if "yahoo" in runs:
-        # These take minutes, so they are kept for as long as the run is the same.
+        # These are slow, so they are kept for as long as the run is the same.
         stored = folder / f"simulation-{runs['yahoo'].run.info['id']}.json"
         if not stored.exists():
             stored.write_text(json.dumps(check_simulations(runs["yahoo"].run)))
@@ -145,7 +145,8 @@ def write_page(folder: Path, page: Path) -> None:
         runs=runs, commands=SEARCHES, simulation=simulation, planted_rows=PLANTED_ROWS, machine=describe_machine()
     )
     page.write_text(text.strip() + "\n", encoding="utf-8")
-    print(f"Wrote {page} from: {', '.join(runs)}. Left out: {', '.join(SEARCHES.keys() - runs.keys()) or 'none'}.")
+    left_out = [name for name in SEARCHES if name not in runs]
+    print(f"Wrote {page} from: {', '.join(runs)}. Left out: {', '.join(left_out) or 'none'}.")
 
 
 def main() -> None:
