@@ -46,14 +46,14 @@ class Updater:
         betas: tuple[float, float] = (0.9, 0.999),
         amsgrad: bool = False,
         weight_decay: float = 0.0,
-        decoupled_weight_decay: bool = False,
     ) -> "Updater":
+        """Any weight decay is AdamW's."""
         parameters, (means, squares, peaks), steps = _optimizer_state(network, 3)
         # The meta device has no fused kernel, and cannot read a step count.
         meta = parameters[0].is_meta
         counts = [torch.zeros(()) for _ in steps] if meta else steps
         options: dict[str, Any] = {"lr": lr, "beta1": betas[0], "beta2": betas[1], "eps": 1e-8, "maximize": False}
-        options |= {"amsgrad": amsgrad, "weight_decay": weight_decay, "decoupled_weight_decay": decoupled_weight_decay}
+        options |= {"amsgrad": amsgrad, "weight_decay": weight_decay, "decoupled_weight_decay": True}
 
         def apply(gradients: list[Tensor]) -> None:
             adam(parameters, gradients, means, squares, peaks if amsgrad else [], counts, fused=not meta, **options)

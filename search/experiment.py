@@ -84,10 +84,10 @@ class Experiment:
     dataset: Dataset
     splits: dict[str, Split]
     skipped: dict[str, str]
+    # They lend early rows to pooled fits, and settings to other studies. A resumed run keeps its first ones.
+    donors: list[str]
 
     def __post_init__(self) -> None:
-        # They lend early rows to pooled fits, and settings to other studies. A resumed run keeps its first ones.
-        self.donors = list(self.dataset.prices[self.assets].count().nlargest(MOST_DONORS).index)
         self.task = task_of(self.config, self.dataset.inputs)
         self.problems = lru_cache(maxsize=None)(self._problems)
         self._pools: dict[pd.Timestamp | None, list[Problem]] = {}
@@ -114,7 +114,8 @@ class Experiment:
             raise UserError(f"No series can be used. '{asset}' is {skipped[asset]}. Check `split` and the dates.")
         if task.reads_other_series and not config.data.inputs:
             dataset = _with_few_inputs(dataset, min(split.validation for split in splits.values()))
-        experiment = cls(config, spaces, dataset, splits, skipped)
+        donors = list(prices[list(splits)].count().nlargest(MOST_DONORS).index)
+        experiment = cls(config, spaces, dataset, splits, skipped, donors)
         if experiment.trial_count > MOST_TRIALS:
             raise UserError(f"This run has {experiment.trial_count:,} trials, over the limit of {MOST_TRIALS:,}.")
         return experiment

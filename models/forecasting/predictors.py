@@ -101,8 +101,7 @@ class PredictorTraining:
         batch_size = -(-s.batch_size * len(columns[0]) // real_rows)
         self.batches = Batches([tensor(column, runtime) for column in columns], batch_size)
         self.network = Predictor(columns[0].shape[2], s).to(runtime.device)
-        options = {"weight_decay": s.weight_decay, "decoupled_weight_decay": True}
-        self.update = Updater.adam(self.network, s.predictor_lr, clip=1.0, **options)
+        self.update = Updater.adam(self.network, s.predictor_lr, clip=1.0, weight_decay=s.weight_decay)
         self.average = Average(self.network, s.averaging)
 
     def step(self, features: Tensor, offsets: Tensor, targets: Tensor) -> dict[str, Tensor]:
