@@ -37,6 +37,7 @@ def best_within(run: gantune.Run, epochs: float, shuffle: int | None = None) -> 
     spent = trials.set_index(["asset", "trial"])["epochs"]
     before = (spent.groupby("asset").cumsum() - spent).rename("before")
     scores = run.curves.query("stage == 'search' and name == 'crps'").join(before, ["asset", "trial"])
+    scores = scores.merge(trials.loc[trials["state"] != "failed", ["asset", "trial"]])
     return scores[scores["before"] + scores["epoch"] <= epochs].groupby("asset")["value"].min()
 
 
@@ -49,7 +50,9 @@ def gaps(run: gantune.Run, grid: gantune.Run, whole: int, shuffle: int | None = 
 
 def outcome(run: gantune.Run, grid: gantune.Run) -> dict[str, float]:
     ours, grids = (each.validation.query("model == @MODEL").set_index("asset")["crps"] for each in (run, grid))
+    first = run.trials.query("trial == 0").set_index("asset")["value"] / grid.trials.groupby("asset")["value"].min()
     return {
+        "gap % of trial 0, the defaults": 100 * (first - 1).mean(),
         "epochs in all, % of the grid's": 100 * run.trials["epochs"].sum() / grid.trials["epochs"].sum(),
         "precise gap %": 100 * (ours / grids - 1).mean(),
     }
@@ -66,7 +69,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         out = asked.out or Path(scratch)
         grid = search(out / "grid", method="grid", epochs=asked.epochs)
-        rows = {"grid": gaps(grid, grid, whole)}
+        rows = {"grid, in order": gaps(grid, grid, whole)}
         rows["random"] = pd.DataFrame([gaps(grid, grid, whole, shuffle) for shuffle in range(SHUFFLES)]).mean()
         for seed in asked.seeds:
             run = search(out / f"default-{seed}", trials=24, epochs=asked.epochs, seed=seed)

@@ -1,7 +1,8 @@
 """The search of `whole_search.py`, as it is usually set up.
 
 Plain PyTorch, a Tuner for each asset, OptunaSearch, ASHA, reused actors and Tune's MLflow callback. The model, the
-space and the validation noise are gantune's, and it borrows gantune's quick metrics. It reports 12 times in a trial.
+space and the validation noise are gantune's, and it borrows gantune's quick metrics. It reports 12 times in a trial,
+and spends no time on matching tails.
 
 python benchmarks/usual_stack.py search FOLDER     reads FOLDER/task.pickle, and writes FOLDER/winners.json
 python benchmarks/usual_stack.py score FOLDER      trains the winners again, and prints their precise CRPS
@@ -28,6 +29,17 @@ from gantune.models.fingan import even_noise
 NOISE, QUICK_DRAWS, PRECISE_DRAWS = 2, 24, 1000
 
 
+class SteadyGenerator(Generator):
+    """The plain generator adds its Gaussian noise in validation too, which would blur this search's scores."""
+
+    def forward(self, window: torch.Tensor, z: torch.Tensor) -> torch.Tensor:
+        inputs = torch.cat([window, z[:, None].expand(-1, WINDOW, -1)], dim=-1)
+        hidden = self.norm(self.lstm(inputs)[0][:, -1])
+        if self.training:
+            hidden = hidden + 0.1 * torch.randn_like(hidden)
+        return self.head(hidden + self.skip(inputs[:, -1]))
+
+
 class Training:
     def __init__(self, config: dict, returns: np.ndarray, training_rows: int) -> None:
         torch.set_num_threads(1)
@@ -37,7 +49,7 @@ class Training:
         examples = series.unfold(0, WINDOW + 1, 1)[:, :, None]
         self.training, self.validation = examples[: training_rows - WINDOW], examples[training_rows - WINDOW :]
         self.actual, self.usual_size = returns[training_rows:], series[:training_rows].abs().mean()
-        self.g, self.d, self.p = Generator(NOISE, config["generator_units"]), Discriminator(16), Predictor(8)
+        self.g, self.d, self.p = SteadyGenerator(NOISE, config["generator_units"]), Discriminator(16), Predictor(8)
         adam = partial(torch.optim.Adam, betas=(0.0, 0.9))
         self.g_opt = adam(self.g.parameters(), config["generator_lr"], amsgrad=True)
         self.d_opt, self.p_opt = adam(self.d.parameters(), config["discriminator_lr"]), adam(self.p.parameters(), 5e-4)
@@ -139,7 +151,7 @@ def search(task: dict, folder: Path) -> None:
             best = results.get_best_result()
             facts = {name: best.metrics[name] for name in ("seed", "best_epoch")}
             winners[asset] = best.config | facts | {"all_epochs": sum(each.metrics["epoch"] for each in results)}
-    (folder / "winners.json").write_text(json.dumps(winners))
+        (folder / "winners.json").write_text(json.dumps(winners))
 
 
 def score_winners(task: dict, folder: Path) -> None:

@@ -1,6 +1,6 @@
 """A whole search beside the usual stack: 4 assets and 24 trials of FINGAN-BiLSTM each, start-up included.
 
-Each side is a new process that uses every core. gantune's `search` ends when MLflow has its last trial. Its `run`
+Each side is a new process that uses every core. A search ends when MLflow has its last trial. gantune's `run`
 goes on to work that the usual stack does not do: five baselines, the winners retrained and tested, and the report.
 """
 
@@ -58,9 +58,9 @@ def run_usual_stack(config: dict, folder: Path) -> tuple[dict, pd.Series]:
         assets[asset] = scored.series, len(fitting.series)
     task = {"assets": assets, "space": space.searched, "defaults": space.first_point(), **config["search"]}
     (folder / "task.pickle").write_bytes(pickle.dumps(task | {"metrics": experiment.trial_metrics}))
-    started = time.monotonic()
+    started = time.time()
     subprocess.run([*USUAL_STACK, "search", folder], check=True, stdout=subprocess.DEVNULL)
-    seconds = time.monotonic() - started
+    seconds = (folder / "winners.json").stat().st_mtime - started
     epochs = sum(winner["all_epochs"] for winner in json.loads((folder / "winners.json").read_text()).values())
     scores = json.loads(subprocess.check_output([*USUAL_STACK, "score", folder]))
     return {"usual s": seconds, "usual epochs": epochs}, pd.Series(scores)

@@ -75,6 +75,8 @@ class Model(ABC):
     # The default search space, written as in a config, and its form for a grid search.
     space: ClassVar[dict[str, Any]] = {}
     grid: ClassVar[dict[str, Any]] = {}
+    # For a setting that older run folders lack, the value that their models behaved by.
+    when_absent: ClassVar[dict[str, Any]] = {}
 
     def __init__(self, settings: Any, runtime: Runtime) -> None:
         self.settings = settings

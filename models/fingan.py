@@ -67,6 +67,7 @@ class Fingan(WindowModel):
         "generator_lr": [1.5e-3, 5e-3],
         "aux_weight": [1.0, 5.0],
     }
+    when_absent: ClassVar[dict[str, Any]] = {"match_tails": False}
     takes_ranks: ClassVar[bool] = False
     samples_evenly: ClassVar[bool] = True
     tails = UNCHANGED

@@ -41,7 +41,9 @@ class Borrowing:
         return [winner for _, winner in sorted(filter(None, offers), key=lambda offer: -offer[0])]
 
     def _has_scouted(self, study: Study) -> bool:
-        return study.next_number >= self.scouts and all(number >= self.scouts for number in study.running)
+        # A lowered budget can leave a study with fewer scouts for good.
+        asked = study.next_number >= self.scouts or not study.unasked
+        return asked and all(number >= self.scouts for number in study.running)
 
     def _offer(self, study: Study) -> tuple[float, Record] | None:
         """The best scout, and the share by which it beat the median one."""

@@ -171,7 +171,7 @@ class Campaign:
     def end_trial(self, study: Study, record: Record) -> None:
         study.tell(record)
         self.continue_study(study)
-        if record["trial"] < self.borrowing.scouts:
+        if record["trial"] < self.borrowing.scouts or not study.unasked:
             released, self.waiting = self.waiting, {}
             self.widen(released)
         if not study.unasked and len(self.studies) < self.schedule.slots:

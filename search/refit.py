@@ -32,7 +32,7 @@ def refit(
     models = TrainedModels(source)
     winners = [record for record in source.journal.of_kind("final") if record["state"] == "complete"]
     for record in winners:
-        models.spec(record)
+        record["settings"] = models.spec(record).cls.when_absent | record["settings"]
     experiment = _experiment(models, models.prices(list(models.finals), newer, changes))
     print_notes(progress.console, experiment.dataset, {})
     with writing_to(out, address, progress):

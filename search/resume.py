@@ -122,10 +122,10 @@ def _model_changes(stored: dict[str, Any], before: Config, experiment: Experimen
         return
     if stored["plugin_code"]["models"].get(label) != plugin_code(experiment)["models"].get(label):
         yield f"the plug-in code of `{label}` has changed. Start it afresh with --redo {label}."
-    old, new = before.models[label], experiment.config.models[label]
-    for name in old | new:
-        if (was := old.get(name, "not a setting")) != (now := new.get(name, "not a setting")):
-            yield f"`models.{label}.{name}` was {was} and is now {now}. Start it afresh with --redo {label}."
+    old, new = experiment.spaces[label].spec.cls.when_absent | before.models[label], experiment.config.models[label]
+    for name, was in old.items():
+        if was != (now := new.get(name)):
+            yield f"`models.{label}.{name}` was {was} and is now {now}. Set it back, or start anew with --redo {label}."
 
 
 def _at(config: dict[str, Any], key: str) -> Any:

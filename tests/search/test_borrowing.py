@@ -11,9 +11,10 @@ from gantune.search.schedule import Schedule
 PRICES = garch_prices("ABC")
 
 
-def search(path, prices=PRICES, timing=0, slots=3, **settings):
+def search(path, prices=PRICES, timing=0, slots=3, finished=(), **settings):
     """Each asset's learning rates, in a search whose trials end in a random order. The lowest rate is the best."""
     experiment, folder = experiment_on(prices, models=["lstm"], search={"trials": 6} | settings), RunFolder(path)
+    folder.journal.records = dict(enumerate(finished))
     schedule = Schedule(folder, lambda about, result: about | result.record)
     campaign = Campaign(experiment, folder.journal, schedule)
     schedule.slots, campaign.retrain = slots, lambda *winner: None
@@ -45,3 +46,10 @@ def test_nothing_is_borrowed_from_an_asset_whose_validation_reaches_into_the_tes
 
 def test_with_slots_to_spare_no_study_waits_and_the_budget_is_exact(tmp_path):
     assert [len(rates) for rates in search(tmp_path, slots=8).values()] == [6, 6, 6]
+
+
+def test_no_study_waits_for_a_scout_that_a_lowered_budget_rules_out(tmp_path):
+    settings = {"predictor_lr": 1e-3, "predictor_units": 8, "predictor_dense_dropout": 0.1}
+    failed = {"kind": "trial", "asset": "A", "model": "lstm", "state": "failed", "settings": settings}
+    rates = search(tmp_path, finished=[failed | {"trial": number} for number in range(1, 7)])
+    assert [len(each) for each in rates.values()] == [6, 6, 6]

@@ -262,3 +262,14 @@ def test_a_trial_that_has_levelled_off_ends_complete_unless_pruning_is_off():
         experiment = experiment_on(PRICES, models=["faulty"], search={"epochs": 16, "prune": prune})
         *_, result = Orders(experiment).trial("A", "faulty", 0, {}).job.run(Slot(), {})
         assert (result.record["state"], result.record["epochs"]) == ("complete", epochs)
+
+
+def test_a_run_stored_before_a_setting_existed_resumes_with_the_value_that_it_had(tmp_path):
+    def run(**settings):
+        return quick(tmp_path, PRICES[["A"]], most_jobs=1, models={"fingan-lstm": {"window": 2} | settings})
+
+    first, config = ids(run(match_tails=False)), tmp_path / "config.yaml"
+    config.write_text(config.read_text().replace("    match_tails: false\n", ""))
+    with pytest.raises(UserError, match="match_tails` was False"):
+        run()
+    assert first < ids(run(match_tails=False))
