@@ -18,7 +18,7 @@ from ..errors import RunIncomplete, UserError
 from .jobs import Slot
 from .plugins import send_plugins_by_value
 from .schedule import MOST_ATTEMPTS, Order, Schedule
-from .tune_upkeep import Upkeep
+from .tune_upkeep import Upkeep, without_status_calls
 
 TUNE_ENVIRONMENT = {
     "TUNE_DISABLE_AUTO_CALLBACK_LOGGERS": "1",
@@ -198,11 +198,12 @@ def run_on_tune(dispatch: Dispatch, ray_stays_open: bool) -> None:
             ),
         )
         try:
-            tuner.fit()
+            with without_status_calls():
+                tuner.fit()
         except tune.TuneError as error:
             # Tune wraps what our own code raises, such as a full disk.
             raise error.__context__ or error from None
-        finally:
-            # After an error, Tune's actors would go on holding the caller's CPUs.
+        except KeyboardInterrupt:
             if ray_stays_open:
                 supervision.upkeep.kill_actors()
+            raise

@@ -5,8 +5,10 @@ Every use of its private parts is here, and is why Ray is pinned to one minor ve
 
 import time
 from collections import deque
+from contextlib import AbstractContextManager
 from functools import cache
 from typing import Any
+from unittest.mock import patch
 
 import ray
 from ray.exceptions import RayActorError, RayTaskError
@@ -14,6 +16,11 @@ from ray.tune.callback import CallbackList
 from ray.tune.experiment import Trial
 
 SECONDS_TO_KEEP_AN_IDLE_ACTOR = 60.0
+
+
+def without_status_calls() -> AbstractContextManager[Any]:
+    """Tune would ask the actor twice for each trial what to show in a progress table, which is off."""
+    return patch.object(Trial, "set_ray_actor", lambda trial, actor: None)
 
 
 class Upkeep:

@@ -84,6 +84,23 @@ def test_runs_in_one_process_stay_on_loopback_and_leave_the_callers_ray_alone(tm
     assert not list(home.glob("*ray*"))
 
 
+LEAN = """
+import os, sys, psutil, ray
+from gantune.cluster.connect import connected
+
+with connected(use_gpus=False, worker_module="colorsys"):
+    assert ray.get(ray.remote(lambda: (os.environ["HOME"], "colorsys" in sys.modules)).remote()) == (sys.argv[1], True)
+    print([child.cmdline()[:3] for child in psutil.Process().children(recursive=True)])
+"""
+
+
+@pytest.mark.slow
+def test_a_lean_ray_has_no_spare_processes_and_its_workers_have_the_users_home(tmp_path):
+    processes = completed([sys.executable, "-c", LEAN, tmp_path], env={"HOME": str(tmp_path)})
+    assert "gcs_server" in processes
+    assert not re.search(r"(dashboard|monitor|agent|main)\.py|ray::\w*Agent", processes)
+
+
 @pytest.mark.parametrize("address", ["http://127.0.0.1:8265", "ray://127.0.0.1:10001", "head", "127.0.0.1:port"])
 def test_an_address_of_the_wrong_kind_points_to_job_submission(address):
     with pytest.raises(gantune.UserError, match=r"HOST:PORT.*ray job submit"):

@@ -96,7 +96,7 @@ def test_trials_have_their_settings_scores_and_curves(folder, runs):
 
 
 def test_the_quick_writer_stores_what_mlflows_client_does(folder, tmp_path, monkeypatch):
-    record = next(folder.journal.with_curves()) | {"id": "new", "error": "it's odd"}
+    record = journal(folder.path, "trial")[0] | {"id": "new", "error": "it's odd"}
     record["curves"] += [(7, "loss_odd", math.nan), (8, "loss_odd", -math.inf), (8, "loss_odd", -math.inf)]
     record["curves"] += [(9, "loss_last", math.nan)]
 
