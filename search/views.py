@@ -34,6 +34,7 @@ TRIAL_BACK = (
 )
 COUNTS = ("trial", "epochs", "best_epoch", "steps", "seed")
 CURVE_STAGES = {"trial": "search", "final": "final", "fit": "shared"}
+CURVE_POINTS = pa.schema({"epoch": pa.int64(), "name": pa.string(), "value": pa.float64()})
 
 
 def _table(rows: list[dict[str, Any]], columns: Sequence[str]) -> pd.DataFrame:
@@ -81,10 +82,13 @@ def curves_table(folder: RunFolder) -> pd.DataFrame:
             if record["kind"] == "fit":
                 studies = users.get((record["asset"], repr(record["settings"])), [(record["asset"], record["key"])])
             stage = CURVE_STAGES[record["kind"]]
-            frames += [((*study, stage, number), record["curves"]) for study in studies]
+            # As Python's lists, the points of a large run would fill the memory.
+            curves = pa.table([*map(list, zip(*record["curves"], strict=True))], schema=CURVE_POINTS)
+            frames += [((*study, stage, number), curves) for study in studies]
     owners = pd.DataFrame([owner for owner, _ in frames], columns=["asset", "model", "stage", "trial"])
-    points = pd.DataFrame([point for _, curves in frames for point in curves], columns=["epoch", "name", "value"])
-    return owners.loc[owners.index.repeat([len(curves) for _, curves in frames])].reset_index(drop=True).join(points)
+    points = pa.concat_tables([CURVE_POINTS.empty_table(), *(curves for _, curves in frames)]).combine_chunks()
+    owners = owners.loc[owners.index.repeat([len(curves) for _, curves in frames])]
+    return owners.reset_index(drop=True).join(points.to_pandas())
 
 
 def _trials_table(trials: list[Record], config: Config, info: dict[str, Any]) -> pd.DataFrame:
@@ -107,8 +111,12 @@ def _read_parts(paths: list[Path], leave_out: str = "") -> pd.DataFrame:
         return pd.DataFrame(columns=["asset", "model"])
     names = [name for name in pa.parquet.read_schema(paths[0]).names if not re.fullmatch(leave_out, name)]
     labels = [name for name in names if name in ("asset", "model", "kind")]
-    parts = pa.parquet.read_table(paths, columns=names, read_dictionary=labels, partitioning=None)
-    return parts.to_pandas(split_blocks=True, self_destruct=True)
+    parts = []
+    # Read as one dataset, thousands of small files take twice the time and memory.
+    for path in paths:
+        with pa.parquet.ParquetFile(path, read_dictionary=labels, pre_buffer=False) as file:
+            parts.append(file.read(names, use_threads=False))
+    return pa.concat_tables(parts, promote_options="permissive").to_pandas(split_blocks=True)
 
 
 def run_tables(folder: RunFolder) -> RunTables:
