@@ -63,8 +63,9 @@ class DenseGenerator(nn.Module):
         # SiLU(x) - SiLU(-x) = x, so a pair of units passes a value through unchanged.
         pairs = torch.cat([torch.eye(size), -torch.eye(size)])
         starts = pairs, pairs @ pairs.T, torch.block_diag(*[mixing.float()] * steps) @ pairs.T
+        linear = [layer for layer in self.layers if isinstance(layer, nn.Linear)]
         with torch.no_grad():
-            for layer, start in zip(self.layers[::2], starts, strict=True):
+            for layer, start in zip(linear, starts, strict=True):
                 layer.weight[: len(start)] = nn.functional.pad(start, (0, layer.in_features - start.shape[1]))
                 layer.bias[: len(start)] = 0
 

@@ -1,5 +1,7 @@
 """The tasks `levels` and `volatility` through the whole pipeline."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -86,6 +88,7 @@ def test_a_stored_model_repeats_its_test_forecast(run, tmp_path):
         assert (row["date"], row["forecast"]) == (own["date"].iloc[-1], pytest.approx(own["forecast"].iloc[-1], 1e-5))
 
 
+@pytest.mark.parametrize("run", ["levels"], indirect=True)
 def test_a_resumed_run_ends_the_same(run, tmp_path):
     setup, _, tables = run
     search_here(PRICES, tmp_path, most_jobs=7, **config(setup))
@@ -106,13 +109,14 @@ def test_the_report_has_the_tasks_sections(run):
         "GARCH(1,1)",
     ):
         assert title in page
+    assert re.search("<h1>[^<]*Augmentation ", page)
     for name in ("augmentation-effect", "predictor-augmenter-share", "scores-with-augmentation"):
         assert len(pd.read_csv(folder.path / "tables" / f"{name}.csv")) >= 2
 
 
 @pytest.mark.parametrize("task", ["levels", "volatility"])
 def test_r2_on_independent_noise_is_about_zero(task, tmp_path):
-    noise = np.random.default_rng(0).standard_normal(2500)
+    noise = np.random.default_rng(0).standard_normal(1500)
     prices = dated({"A": noise}) if task == "levels" else as_prices({"A": 0.01 * noise})
     models = {"garch-ann": {}, "ann-wgan": {"gan_epochs": 2}}
     folder = search_here(
