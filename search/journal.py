@@ -23,7 +23,7 @@ class Journal:
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        self.records = {identity(record): _without_curves(record) for record in self._lines()}
+        self.records = {identity(record): _without_curves(record) for record in self._lines(skim=True)}
 
     def of_kind(self, kind: str) -> list[Record]:
         return [record for record in self.records.values() if record["kind"] == kind]
@@ -48,13 +48,15 @@ class Journal:
             file.writelines(json.dumps(record) + "\n" for record in self.with_curves() if keep(record))
         self.records = {what: record for what, record in self.records.items() if keep(record)}
 
-    def _lines(self) -> Iterator[Record]:
+    def _lines(self, skim: bool = False) -> Iterator[Record]:
+        """Curves end a line, and are most of it. Skimming does not parse them."""
         if not self.path.exists():
             return
         with self.path.open("rb") as file:
             for number, line in enumerate(file, 1):
+                start = line.rpartition(b', "curves": ')[0] if skim and line.endswith(b"]}\n") else b""
                 try:
-                    yield json.loads(line)
+                    yield json.loads(start + b"}" if start else line)
                 except ValueError:
                     # A line with no end was being written when the run stopped. Its work is done again.
                     if line.endswith(b"\n"):

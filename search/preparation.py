@@ -6,9 +6,10 @@ from ..data.loading import Dataset, load_prices
 from ..data.splits import FEWEST_ROWS
 from ..errors import listing
 from .config import Config
-from .experiment import Experiment, resolve
+from .experiment import Experiment
 from .folder import RunFolder
 from .plugins import load_plugins
+from .resolution import resolve
 from .tasks import TASKS
 
 

@@ -10,10 +10,11 @@ from ..printing import print_notes
 from ..progress import Progress
 from .campaign import Orders
 from .config_file import Changes
-from .experiment import Experiment, resolve
+from .experiment import Experiment
 from .folder import RunFolder
 from .newer_prices import LONG_WEEKEND, PriceSource
 from .pipeline import execute, working, writing_to
+from .resolution import resolve
 from .resume import begin, check_is_free
 from .trained import TrainedModels
 
