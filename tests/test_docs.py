@@ -35,7 +35,7 @@ LIMITS = {
     "Dates that jointly": "search.scenarios:FEWEST_COMMON_DATES",
     "Rows to forecast from": "search.trained:FEWEST_ROWS_TO_CONTINUE",
     "Returns for `evaluate`": "evaluation.evaluate:FEWEST_RETURNS",
-    "Assets in pretraining": "search.experiment:MOST_DONORS",
+    "Assets in pretraining, or that lend settings": "search.experiment:MOST_DONORS",
     "Default inputs": "search.experiment:MOST_DEFAULT_INPUTS",
     "Training windows": "models.forecasting.encoding:MOST_WINDOWS",
     "Windows for `svr`": "models.forecasting.level_baselines:MOST_SVR_ROWS",
