@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from .cluster.submitted import check_data_arrived
-from .errors import UserError
+from .errors import UserError, counted
 from .files import read_csv, write_table
 from .printing import print_comparison, print_notes
 from .progress import Progress
@@ -58,8 +58,8 @@ def run(
     from .search.pipeline import search
 
     progress.note(
-        f"Searching {len(experiment.spaces)} models for {len(experiment.assets)} assets: "
-        f"{experiment.trial_count:,} trials, in {folder.path}"
+        f"Searching {counted(len(experiment.spaces), 'model')} for {counted(len(experiment.assets), 'asset')}: "
+        f"{counted(experiment.trial_count, 'trial')}, in {folder.path}"
     )
     tables = search(experiment, folder, _names(redo), address, progress)
     print_comparison(progress.console, tables)

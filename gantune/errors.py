@@ -21,6 +21,10 @@ def listing(names: Iterable[object]) -> str:
     return ", ".join(names[:MOST_NAMES_LISTED]) + (f" and {rest} more" if rest > 0 else "")
 
 
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
 def unknown(kind: str, name: object, known: Iterable[str]) -> UserError:
     """The error for a name that is not among `known`, with the nearest right one."""
     known = list(known)

@@ -43,14 +43,13 @@ def as_cell(value: object) -> object:
     return f"'{value}" if isinstance(value, str) and value.startswith(FORMULA_STARTS) else value
 
 
-def csv_text(table: pd.DataFrame, *, header: bool = True) -> str:
+def csv_text(table: pd.DataFrame) -> str:
     """The table as CSV, with an apostrophe before any text that a spreadsheet would run."""
     table = table.copy(deep=False)
     for column, dtype in table.dtypes.items():
         if dtype.kind == "O" and any(as_cell(value) is not value for value in table[column].tolist()):
             table[column] = table[column].map(as_cell)
-    names = [as_cell(name) for name in table] if header else False
-    return table.to_csv(index=False, header=names, lineterminator="\n")
+    return table.to_csv(index=False, header=[as_cell(name) for name in table], lineterminator="\n")
 
 
 def write_csv(path: Path, table: pd.DataFrame) -> None:

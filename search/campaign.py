@@ -80,7 +80,7 @@ class Orders:
             "settings": settings,
             "trained_through": str(fitting.dates[-1].astype("datetime64[s]")).removesuffix("T00:00:00"),
         }
-        return Order(job, about, self.needs(space, settings, asset, stage))
+        return Order(job, about, self.needs(space, settings, asset, stage), urgent=False)
 
     def needs(self, space: Space, settings: dict[str, Any], asset: str, stage: Stage) -> dict[str, Need]:
         return {name: self.need(fit, asset, stage) for name, fit in space.spec.shared_fits(settings).items()}
@@ -185,4 +185,4 @@ class Campaign:
         ]
         for stage, repeat, stored in wanted:
             if not stored or stored["trial"] != (winner["trial"] if winner else None):
-                self.schedule.submit(self.orders.retrain(asset, label, winner, stage, repeat), urgent=False)
+                self.schedule.submit(self.orders.retrain(asset, label, winner, stage, repeat))

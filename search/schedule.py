@@ -38,6 +38,7 @@ class Order:
     on_end: Callable[[Record], None] = lambda record: None
     should_stop: Callable[[Record], bool] = lambda record: False
     bar: Bar = field(default_factory=Bar)
+    urgent: bool = True  # jobs that nothing waits for are not: they fill the slots that would stand idle
     attempts: int = 0
 
 
@@ -56,17 +57,17 @@ class Schedule:
     def finished(self) -> bool:
         return not (self.ready or self.spare or self.running)
 
-    def submit(self, order: Order, urgent: bool = True) -> None:
-        """Jobs that nothing waits for are not urgent: they fill the slots that would stand idle."""
+    def submit(self, order: Order) -> None:
+        queue = self.ready if order.urgent else self.spare
         missing = [need for need in order.needs.values() if not self.folder.journal.find(*need.identity)]
         for need in missing:
             if need.identity not in self.waiting:
                 self.waiting[need.identity] = []
-                self.ready.appendleft(Order(need.job, need.about))
+                queue.appendleft(Order(need.job, need.about))
         if missing:
             self.waiting[missing[0].identity].append(order)
         else:
-            (self.ready if urgent else self.spare).append(order)
+            queue.append(order)
 
     def take(self) -> tuple[Order, dict[str, Arrays]] | None:
         """The next job and its shared fits, or None if all that is left waits for a running job."""

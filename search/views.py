@@ -18,20 +18,9 @@ from .config import Config
 from .folder import RunFolder
 from .journal import Record
 from .tasks import TASKS
+from .trial_columns import TRIAL_FRONT, TrialColumns
 from .winners import choose_winner, pareto_front
 
-TRIAL_FRONT = ("asset", "model", "trial", "state", "value")
-TRIAL_BACK = (
-    "epochs",
-    "best_epoch",
-    "steps",
-    "seconds",
-    "wall_seconds",
-    "seed",
-    "device",
-    "precision",
-    "error",
-)
 COUNTS = ("trial", "epochs", "best_epoch", "steps", "seed")
 CURVE_STAGES = {"trial": "search", "final": "final", "fit": "shared"}
 CURVE_POINTS = pa.schema({"epoch": pa.int64(), "name": pa.string(), "value": pa.float64()})
@@ -43,14 +32,8 @@ def _table(rows: list[dict[str, Any]], columns: Sequence[str]) -> pd.DataFrame:
 
 
 def trial_rows(trials: list[Record], metrics: Sequence[str], settings: Sequence[str]) -> pd.DataFrame:
-    """A failed trial shows no scores. A setting named like another column gets a prefix."""
-    columns = [*TRIAL_FRONT, *metrics, *TRIAL_BACK]
-    names = {name: f"setting_{name}" if name in columns else name for name in settings}
-    rows = []
-    for trial in trials:
-        scores = {"value": float("nan")} if trial["state"] == "failed" else trial["scores"]
-        rows.append(trial | scores | {names[name]: value for name, value in trial["settings"].items() if name in names})
-    return _table(rows, [*columns, *names.values()])
+    columns = TrialColumns(metrics, settings)
+    return _table([columns.row(trial) for trial in trials], columns.names)
 
 
 def _scored_rows(records: list[Record], front: Sequence[str], back: Sequence[str]) -> pd.DataFrame:

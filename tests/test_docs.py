@@ -10,7 +10,7 @@ from gantune.cli import app
 from gantune.models.registry import find_model
 from gantune.search.config import Config
 from gantune.search.config_file import parse_yaml, read_config
-from gantune.search.experiment import resolve
+from gantune.search.resolution import resolve
 from gantune.search.space import default_settings
 
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

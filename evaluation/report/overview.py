@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ...errors import counted
 from ..verdicts import in_words
 from .blocks import (
     Cell,

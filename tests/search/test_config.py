@@ -9,7 +9,7 @@ from small_runs import experiment_on, garch_prices
 from gantune.configs import built_in_configs
 from gantune.errors import UserError
 from gantune.search.config_file import read_config
-from gantune.search.experiment import resolve
+from gantune.search.resolution import resolve
 
 
 def from_text(tmp_path, text, *changes, encoding="utf-8"):
