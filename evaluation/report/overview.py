@@ -14,7 +14,6 @@ from .blocks import (
     Section,
     Table,
     change,
-    counted,
     number,
     p_value,
     text_column,
