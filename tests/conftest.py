@@ -29,3 +29,15 @@ def reference_data():
     if not folder:
         pytest.skip("set GANTUNE_TEST_DATA to the folder of reference data, which may not be redistributed")
     return Path(folder)
+
+
+@pytest.fixture
+def built_in_metrics(monkeypatch):
+    """A registry of this test's own, without the plug-ins that earlier tests have loaded."""
+    from gantune.evaluation import registry
+
+    def built_in(task):
+        metrics = registry.metrics_for(task).items()
+        return {name: metric for name, metric in metrics if metric.function.__module__ == registry.BUILT_INS}
+
+    monkeypatch.setattr(registry, "_by_task", {task: built_in(task) for task in registry.TASKS})

@@ -18,6 +18,8 @@ from gantune.evaluation.memory import decay_exponents
 from gantune.evaluation.outcome import Outcome
 from gantune.evaluation.registry import metrics_for, score
 
+pytestmark = pytest.mark.usefixtures("built_in_metrics")
+
 
 def value(name, outcome):
     return score(outcome, [name])[0][name]

@@ -11,10 +11,7 @@ from gantune.evaluation.registry import Undefined, metrics_for, register_metric,
 
 POINT_ONLY = Outcome(np.array([1.0, 2.0]), np.array([2.0, 2.0]))
 
-
-@pytest.fixture
-def own_registry(monkeypatch):
-    monkeypatch.setattr(registry, "_by_task", {task: metrics_for(task) for task in registry.TASKS})
+pytestmark = pytest.mark.usefixtures("built_in_metrics")
 
 
 def test_ks_is_an_objective_for_returns_only():
@@ -32,7 +29,7 @@ def test_what_every_trial_reports(task, own):
     assert reported == {"rmse", "ks", "alpha", "beta"} | own
 
 
-def test_a_plug_in_is_scored_like_a_built_in(own_registry):
+def test_a_plug_in_is_scored_like_a_built_in():
     @register_metric("hit_rate", tasks=("levels",), higher_is_better=True)
     def hit_rate(outcome):
         return (outcome.actual == outcome.point).mean()
@@ -42,14 +39,14 @@ def test_a_plug_in_is_scored_like_a_built_in(own_registry):
     assert score(POINT_ONLY, ["hit_rate"]) == ({"hit_rate": 0.5}, {})
 
 
-def test_a_plug_in_loaded_again_replaces_itself(own_registry):
+def test_a_plug_in_loaded_again_replaces_itself():
     register_metric("mine")(lambda outcome: 1)
     register_metric("mine", tasks=("levels",))(lambda outcome: 2)
     assert score(POINT_ONLY, ["mine"])[0] == {"mine": 2}
     assert "mine" not in metrics_for("returns")
 
 
-def test_a_missing_score_is_nan_with_a_reason(own_registry):
+def test_a_missing_score_is_nan_with_a_reason():
     @register_metric("shy")
     def shy(outcome):
         raise Undefined("too few days")
@@ -65,7 +62,7 @@ def test_a_missing_score_is_nan_with_a_reason(own_registry):
     }
 
 
-def test_mistakes_are_named(own_registry):
+def test_mistakes_are_named():
     with pytest.raises(UserError, match="'rmse' is built in"):
         register_metric("rmse")(lambda outcome: 0)
     with pytest.raises(UserError, match="Did you mean 'returns'"):

@@ -80,7 +80,7 @@ def test_the_generators_spread_follows_a_planted_volatility():
     settings = {"local_scale": 0.0, "window": 5, "generator_lr": 5e-3}
     model = find_model("returns", "fingan-bilstm").build(settings, prepare_runtime(0))
     model.start(fitting, {})
-    list(islice(model.epochs(), 30))
+    list(islice(model.epochs(), 60))
     origins = scored.origins[:100]
     spread = model.predict(scored, origins, 0, precise=True).draws.std(axis=1)
     after_fall = scored.series[origins] < 0
