@@ -1,9 +1,9 @@
 """The best validation score against the epochs spent, for a grid, a random search and the default one.
 
-All search the same 36 points of FINGAN-BiLSTM, which reach from its paper's settings to gantune's. A gap is how much
-higher a search's best CRPS is than the whole grid's, once it has spent a share of the grid's epochs, as a mean over the
-assets. The random search is the grid's own trials in shuffled order. A precise gap is between the winners, scored again
-with 1,000 draws a day.
+The grid has 36 points of FINGAN-BiLSTM, which reach from its paper's settings to gantune's. The random search is the
+grid's own trials in shuffled order, and the default one has ranges with the same ends. A gap is how much higher a
+search's best CRPS is than the whole grid's, once it has spent a share of the grid's epochs, as a mean over the assets.
+A precise gap is between the winners, scored again with 1,000 draws a day.
 """
 
 import argparse
@@ -22,12 +22,15 @@ SPACE = {
     "discriminator_lr": [2e-4, 5e-3],
     "aux_weight": [0.01, 0.3, 5.0],
 }
+RANGES = SPACE | {
+    name: {"low": axis[0], "high": axis[-1], "log": True} for name, axis in SPACE.items() if name != "generator_units"
+}
 SHARES = {"1/20": 1 / 20, "1/10": 1 / 10, "1/5": 1 / 5}
 GRID_POINTS, SHUFFLES = 36, 50
 
 
-def search(out: Path, **settings: object) -> gantune.Run:
-    config = {"data": CURRENCIES, "models": {MODEL: SPACE}, "search": settings, "final": {"seeds": 1}}
+def search(out: Path, space: dict, **settings: object) -> gantune.Run:
+    config = {"data": CURRENCIES, "models": {MODEL: space}, "search": settings, "final": {"seeds": 1}}
     return gantune.run(config, out=out, quiet=True)
 
 
@@ -68,11 +71,11 @@ def main() -> None:
     print(describe_machine())
     with tempfile.TemporaryDirectory() as scratch:
         out = asked.out or Path(scratch)
-        grid = search(out / "grid", method="grid", epochs=asked.epochs)
+        grid = search(out / "grid", SPACE, method="grid", epochs=asked.epochs)
         rows = {"grid, in order": gaps(grid, grid, whole)}
         rows["random"] = pd.DataFrame([gaps(grid, grid, whole, shuffle) for shuffle in range(SHUFFLES)]).mean()
         for seed in asked.seeds:
-            run = search(out / f"default-{seed}", trials=24, epochs=asked.epochs, seed=seed)
+            run = search(out / f"default-{seed}", RANGES, trials=24, epochs=asked.epochs, seed=seed)
             rows[f"seed {seed}"] = gaps(run, grid, whole) | outcome(run, grid)
     table = pd.DataFrame({name: pd.Series(row) for name, row in rows.items()})
     print(table.assign(default=table.filter(like="seed").mean(axis=1)).round(2).to_string())

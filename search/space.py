@@ -51,7 +51,7 @@ class Space:
         for name, axis in self.searched.items():
             default = self.defaults[name]
             if isinstance(axis, list):
-                point[name] = default if default in axis else axis[0]
+                point[name] = min(axis, key=lambda choice: _distance(choice, default))
             else:
                 point[name] = axis["low"] if default is None else min(max(default, axis["low"]), axis["high"])
                 if "step" in axis:
@@ -137,6 +137,11 @@ def _checked_axis(axis: Any, adapter: TypeAdapter[Any], path: str, grid: bool) -
         checked["step"] = type(low)(span.step)
         checked["high"] = _step(checked, int(_count(checked)) - 1)
     return checked
+
+
+def _distance(choice: Any, default: Any) -> float:
+    numbers = isinstance(choice, int | float) and isinstance(default, int | float)
+    return abs(choice - default) if numbers else choice != default
 
 
 def _step(axis: dict[str, Any], index: int) -> Any:

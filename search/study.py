@@ -18,7 +18,7 @@ from .space import Space
 from .winners import choose_winner, condense
 
 STATES = {"complete": TrialState.COMPLETE, "pruned": TrialState.PRUNED, "failed": TrialState.FAIL}
-TRIES_FOR_A_NEW_POINT = 20
+TRIES_FOR_A_NEW_POINT, GUIDED_TRIES = 30, 8
 # Optuna's sampler reads every trial that it holds, each time, so a long history is thinned this often.
 TRIALS_BETWEEN_THINNINGS = 250
 
@@ -122,9 +122,11 @@ class Study:
 
     def _sampler(self, number: int, attempt: int) -> optuna.samplers.BaseSampler:
         seed = derive_seed(self.search.seed, self.asset, self.label, "sampler", number, attempt)
-        if self.search.method != "optuna" or attempt:
+        if self.search.method != "optuna" or attempt >= GUIDED_TRIES:
             return optuna.samplers.RandomSampler(seed)
-        return optuna.samplers.TPESampler(seed=seed, n_startup_trials=self.random_trials)
+        # The best of many candidates would be the repeated point again. A single one is only near the good trials.
+        candidates: dict[str, Any] = {"n_ei_candidates": 1} if attempt else {}
+        return optuna.samplers.TPESampler(seed=seed, n_startup_trials=self.random_trials, **candidates)
 
     def _identity(self, settings: dict[str, Any]) -> tuple[Any, ...]:
         return tuple(settings[name] for name in self.distributions)

@@ -51,6 +51,11 @@ def test_trial_0_is_the_models_defaults():
     assert study.ask()[1].items() <= study.space.defaults.items()
 
 
+def test_trial_0_takes_the_choice_nearest_a_default():
+    settings = new_study(5, given={"predictor_lr": [1e-2, 7e-4, 1e-5], "predictor_units": [64, 12]}).ask()[1]
+    assert (settings["predictor_lr"], settings["predictor_units"]) == (7e-4, 12)
+
+
 def test_a_raised_budget_repeats_no_point_while_new_ones_remain():
     given = {"predictor_lr": [1e-4, 5e-4, 1e-3, 2e-3]}
     trials = work(new_study(20, work(new_study(10, given=given), 10), given), 10)
