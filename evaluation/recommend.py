@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from .significance import diebold_mariano
+from .significance import LEVEL, diebold_mariano
 from .tables import ByAsset, RunTables, losses_by_date
 
 STANDARD_ERRORS_TO_WIN = 2
@@ -50,6 +50,7 @@ def _choose(tables: RunTables, tails: dict[str, float], losses: pd.DataFrame) ->
             continue
         gain = diebold_mariano((losses[incumbent] - losses[model]).to_numpy(), tables.horizon)
         tails_hold = tables.task != "returns" or tails[model] <= tails[incumbent]
-        if gain.mean > STANDARD_ERRORS_TO_WIN * gain.standard_error and tails_hold:
+        # On a few months of overlapping targets, the standard error is itself too uncertain for two to be enough.
+        if gain.mean > STANDARD_ERRORS_TO_WIN * gain.standard_error and gain.p_value < LEVEL and tails_hold:
             return model
     return incumbent

@@ -80,6 +80,8 @@ class MirrorProcess:
         self.errors = tempfile.TemporaryFile()
         self.process = subprocess.Popen(
             [sys.executable, "-P", "-m", f"{__package__}.mirror_main", str(self.folder.path)],
+            # Ray may replace a job's working directory, and MLflow needs one. Another store's URI may be relative.
+            cwd=self.folder.path if self.uri == local_uri(self.folder) else None,
             env=MIRROR_DEFAULTS | dict(os.environ) | variables,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,

@@ -198,3 +198,13 @@ def test_verdicts_are_calibrated(monkeypatch):
 
     assert (share_with_a_win(150, baseline_error=0.1) <= 0.05).all()
     assert (share_with_a_win(20, baseline_error=0.5) >= 0.9).all()
+
+
+def test_two_standard_errors_are_too_few_on_a_short_period():
+    def choice(days):
+        wobble = np.random.default_rng(0).standard_normal(days)
+        wobble -= wobble.mean()
+        edge = 2.1 * significance.diebold_mariano(wobble).standard_error
+        return recommended(run_of_losses({("A", "gan"): 10 + wobble - edge, ("A", "fhs"): np.full(days, 10.0)}))["A"]
+
+    assert (choice(20), choice(1000)) == ("fhs", "gan")

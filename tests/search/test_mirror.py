@@ -179,3 +179,17 @@ def test_the_ui_serves_the_report_of_a_moved_folder(folder, runs, tmp_path):
             assert page.read() == b"the moved one"
         assert "is in use" in completed([*GANTUNE, "ui", moved.path, "--port", port], code=2)
     assert list(tmp_path.iterdir()) == [moved.path]
+
+
+def test_the_mirror_outlives_the_working_directory(tmp_path, monkeypatch):
+    """Two Ray nodes on one machine unpack a job's files over each other."""
+    monkeypatch.delenv("MLFLOW_TRACKING_URI", raising=False)
+    folder = search_here(garch_prices("A"), tmp_path / "run", models=["fhs"])
+    conclude(folder)
+    (doomed := tmp_path / "job").mkdir()
+    monkeypatch.chdir(doomed)
+    with MirrorProcess(folder, None, Progress()) as process:
+        monkeypatch.chdir(tmp_path)
+        doomed.rmdir()
+        process.finish()
+    assert process.process.returncode == 0
