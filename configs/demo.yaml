@@ -1,4 +1,4 @@
-# Three currencies and a small budget: a first look, in about two minutes.
+# Three currencies and a small budget: a first look, in about a minute.
 name: demo
 data:
   source: ecb

@@ -15,7 +15,7 @@ from .pruning import CHECKPOINTS
 from .schedule import Need
 from .scoring import checked_part
 
-START_UP_SECONDS = 20
+START_UP_SECONDS = 10
 REHEARSED_DAYS = 8
 SECONDS_PER_RETRAINING = 0.5  # metrics, free-running paths and files
 # Of `search.epochs`: what a trial trains for with pruning, and what a winner does.
