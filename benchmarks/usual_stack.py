@@ -2,7 +2,7 @@
 
 Plain PyTorch, a Tuner for each asset, OptunaSearch, ASHA, reused actors and Tune's MLflow callback. The model, the
 space and the validation noise are gantune's, and it borrows gantune's quick metrics. It reports 12 times in a trial,
-and spends no time on matching tails.
+and spends no time on calibrating its draws.
 
 python benchmarks/usual_stack.py search FOLDER     reads FOLDER/task.pickle, and writes FOLDER/winners.json
 python benchmarks/usual_stack.py score FOLDER      trains the winners again, and prints their precise CRPS

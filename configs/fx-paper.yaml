@@ -15,7 +15,7 @@ models:
   bilstm: *predictor
   fingan-lstm: &fingan
     local_scale: 0
-    match_tails: false
+    calibrate: false
     noise: 64
     generator_units: [128, 64]
     generator_lr: [5e-4, 2e-4]

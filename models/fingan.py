@@ -10,15 +10,15 @@ from torch import Tensor, nn
 
 from ..data.problem import Problem
 from .base import Arrays, part, prefixed, setting
+from .calibration import UNCHANGED, calibrated, fit_calibration
 from .fingan_networks import Generator, Judge, WindowEncoder
 from .losses import ensemble_crps
 from .lstm import PredictorSettings, WindowModel
 from .registry import register_model
 from .returns import rows_of
-from .tails import UNCHANGED, match_tails, with_tails
 from .training import Average, infer, weights_of, with_weights
 
-TAIL_DRAWS = 2048
+CALIBRATION_DRAWS = 2048
 
 
 def even_noise(shape: tuple[int, int, int], rng: np.random.Generator) -> np.ndarray:
@@ -30,7 +30,7 @@ def even_noise(shape: tuple[int, int, int], rng: np.random.Generator) -> np.ndar
 @dataclass(frozen=True)
 class FinganSettings(PredictorSettings):
     local_scale: float = setting(0.6, "How far the GAN's unit follows the window's own volatility.", ge=0, lt=1)
-    match_tails: bool = setting(True, "Stretch the generator's tails to those of the fitted returns.")
+    calibrate: bool = setting(True, "Map the generator's draws to the quantiles of the fitted returns.")
     noise: int = setting(2, "Length of the generator's noise vector.", ge=1, le=1024)
     generator_units: int = setting(16, "Width of the generator's layers.", ge=1, le=2048)
     generator_layers: int = setting(2, "Recurrent layers in the generator.", ge=1, le=8)
@@ -67,10 +67,10 @@ class Fingan(WindowModel):
         "generator_lr": [1.5e-3, 5e-3],
         "aux_weight": [1.0, 5.0],
     }
-    when_absent: ClassVar[dict[str, Any]] = {"match_tails": False}
+    when_absent: ClassVar[dict[str, Any]] = {"calibrate": False}
     takes_ranks: ClassVar[bool] = False
     samples_evenly: ClassVar[bool] = True
-    tails = UNCHANGED
+    calibration = UNCHANGED
 
     def new_generator(self) -> Generator:
         s = self.settings
@@ -117,11 +117,12 @@ class Fingan(WindowModel):
         return losses | super().step(window, mixed)
 
     def settle(self) -> None:
-        if self.settings.match_tails:
+        if self.settings.calibrate:
             windows, rng = self.fitted["window"], np.random.default_rng(self.runtime.seed)
-            rows = np.linspace(0, len(windows) - 1, TAIL_DRAWS, dtype=int)
-            generated = self.in_local_units(windows[rows], even_noise((1, TAIL_DRAWS, self.settings.noise), rng)[0])
-            self.tails = match_tails(generated, self.standardized(self.targets) / self.units(windows)[:, 0])
+            rows = np.linspace(0, len(windows) - 1, CALIBRATION_DRAWS, dtype=int)
+            noise = even_noise((1, CALIBRATION_DRAWS, self.settings.noise), rng)[0]
+            generated = self.in_local_units(windows[rows], noise)
+            self.calibration = fit_calibration(generated, self.standardized(self.targets) / self.units(windows)[:, 0])
 
     def units(self, windows: np.ndarray) -> np.ndarray:
         return self.unit(torch.tensor(windows[:, :, None])).numpy()
@@ -133,7 +134,8 @@ class Fingan(WindowModel):
         """A return for each noise vector. `noise` has shape (rows, count, length)."""
         (rows, count, length), windows = noise.shape, context["window"]
         draws = self.in_local_units(np.repeat(windows, count, axis=0), noise.reshape(-1, length))
-        return self.center + self.scale * self.units(windows) * with_tails(draws.reshape(rows, count), self.tails)
+        draws = calibrated(draws.reshape(rows, count), self.calibration)
+        return self.center + self.scale * self.units(windows) * draws
 
     def sample(self, context: Arrays, count: int, rng: np.random.Generator) -> np.ndarray:
         return self.generate(context, rng.standard_normal((rows_of(context), count, self.settings.noise), np.float32))
@@ -143,10 +145,15 @@ class Fingan(WindowModel):
 
     def state(self) -> Arrays:
         generator = prefixed("generator", weights_of(self.generator))
-        return {"usual_size": np.array([self.usual_size]), "tails": self.tails, **generator, **super().state()}
+        return {
+            "usual_size": np.array([self.usual_size]),
+            "calibration": self.calibration,
+            **generator,
+            **super().state(),
+        }
 
     def restore(self, state: Arrays) -> None:
         super().restore(state)
         self.usual_size = float(state["usual_size"][0])
-        self.tails = state.get("tails", UNCHANGED)
+        self.calibration = state.get("calibration", UNCHANGED)
         self.generator = with_weights(self.new_generator(), part("generator", state)).eval()

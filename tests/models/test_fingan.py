@@ -8,11 +8,11 @@ from hypothesis import strategies as st
 from small_runs import as_prices, experiment_on
 from torch import nn
 
+from gantune.models.calibration import calibrated, fit_calibration
 from gantune.models.fingan_networks import Judge, LastStep
 from gantune.models.hardware import prepare_runtime
 from gantune.models.losses import ensemble_crps, quantile_crps
 from gantune.models.registry import find_model
-from gantune.models.tails import match_tails, with_tails
 from gantune.models.training import Average, Batches, Updater
 
 STANDARD_NORMAL_CRPS_AT_ZERO = (np.sqrt(2) - 1) / np.sqrt(np.pi)
@@ -88,17 +88,18 @@ def test_the_generators_spread_follows_a_planted_volatility():
     assert np.median(spread[~after_fall]) == pytest.approx(0.01, rel=0.3)
 
 
-@given(seed=st.integers(0, 1000), freedom=st.floats(2.5, 30), width=st.floats(0.7, 1.5))
-def test_matched_tails_are_the_real_ones_and_keep_every_rank(seed, freedom, width):
+@given(seed=st.integers(0, 1000), freedom=st.floats(2.5, 30), width=st.floats(0.3, 3))
+def test_calibrated_draws_have_the_real_quantiles_and_keep_every_rank(seed, freedom, width):
     rng = np.random.default_rng(seed)
-    generated, real = np.sort(width * rng.uniform(-1.4, 1.4, 2001)), rng.standard_t(freedom, 1000)
-    stretched = with_tails(generated, match_tails(generated, real))
+    generated, real = np.sort(width * rng.uniform(-1, 2, 2001)), rng.standard_t(freedom, 1000)
+    stretched = calibrated(generated, fit_calibration(generated, real))
     assert (np.diff(stretched) > -1e-12).all()
-    np.testing.assert_allclose(np.quantile(stretched, [0.01, 0.99]), np.quantile(real, [0.01, 0.99]))
-    np.testing.assert_array_equal(stretched[501:1500], generated[501:1500])
+    np.testing.assert_allclose(np.quantile(stretched, [0.01, 0.5, 0.99]), np.quantile(real, [0.01, 0.5, 0.99]))
 
 
-def test_matching_tails_does_not_hide_a_collapse():
+def test_calibration_does_not_hide_a_collapse():
     rng = np.random.default_rng(0)
     generated = 0.01 * rng.standard_normal(2000)
-    np.testing.assert_array_equal(with_tails(generated, match_tails(generated, rng.standard_normal(500))), generated)
+    np.testing.assert_array_equal(
+        calibrated(generated, fit_calibration(generated, rng.standard_normal(500))), generated
+    )

@@ -268,8 +268,8 @@ def test_a_run_stored_before_a_setting_existed_resumes_with_the_value_that_it_ha
     def run(**settings):
         return quick(tmp_path, PRICES[["A"]], most_jobs=1, models={"fingan-lstm": {"window": 2} | settings})
 
-    first, config = ids(run(match_tails=False)), tmp_path / "config.yaml"
-    config.write_text(config.read_text().replace("    match_tails: false\n", ""))
-    with pytest.raises(UserError, match="match_tails` was False"):
+    first, config = ids(run(calibrate=False)), tmp_path / "config.yaml"
+    config.write_text(config.read_text().replace("    calibrate: false\n", ""))
+    with pytest.raises(UserError, match="calibrate` was False"):
         run()
-    assert first < ids(run(match_tails=False))
+    assert first < ids(run(calibrate=False))
