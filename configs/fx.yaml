@@ -1,4 +1,4 @@
-# Twelve currencies, 2020-2024, every model of returns: about a quarter of an hour on two cores.
+# Twelve currencies, 2020-2024, every model of returns.
 name: fx
 data:
   source: ecb
