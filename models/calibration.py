@@ -14,10 +14,12 @@ UNCHANGED = np.zeros((2, 1))
 
 def fit_calibration(generated: np.ndarray, real: np.ndarray) -> np.ndarray:
     """Knots and their shifts, for an increasing map from the generated quantiles to the real ones."""
-    if not generated.std() > SMALLEST_SPREAD * real.std():
+    knots, wanted = np.quantile(generated, LEVELS), np.quantile(real, LEVELS)
+    # Quartiles, since one bad tick would swell a standard deviation.
+    quartiles = np.isin(LEVELS, (0.25, 0.75))
+    if not np.ptp(knots[quartiles]) > SMALLEST_SPREAD * np.ptp(wanted[quartiles]):
         return UNCHANGED
-    knots = np.quantile(generated, LEVELS)
-    return np.stack([knots, np.quantile(real, LEVELS) - knots])
+    return np.stack([knots, wanted - knots])
 
 
 def calibrated(draws: np.ndarray, calibration: np.ndarray) -> np.ndarray:

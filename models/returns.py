@@ -51,7 +51,7 @@ class ReturnsModel(Model):
         """One return for each row, at about its rank. Uniform ranks give the model's own distribution."""
         if self.takes_ranks:
             return self.quantiles(context, ranks[:, None])[:, 0]
-        candidates = np.sort(self.sample(context, RANK_CANDIDATES, rng), axis=1)
+        candidates = np.sort(self.sample_evenly(context, RANK_CANDIDATES, rng), axis=1)
         return candidates[np.arange(len(ranks)), (ranks * RANK_CANDIDATES).astype(int)]
 
     def predict(self, problem: Problem, origins: np.ndarray, seed: int, precise: bool) -> Prediction:
