@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtri, stdtr
 
-from .significance import diebold_mariano, hac_lags
+from .significance import degrees_of_freedom, diebold_mariano
 from .summary import add_verdicts
 from .tables import ByAsset, RunTables, losses_by_date
 from .verdicts import LOSS_NAMES, in_words
@@ -103,7 +103,7 @@ def _effect(
     by_date = pd.concat(shares).groupby(level=0).sum().to_numpy()
     test = diebold_mariano(by_date * len(by_date), horizon)
     error = float(np.sqrt(test.standard_error**2 + seed_variance))
-    freedom = 1.5 * len(by_date) / max(1, hac_lags(len(by_date), horizon) + 1)
+    freedom = degrees_of_freedom(len(by_date), horizon)
     return {
         "assets": len(evidence),
         "validation": pd.Series(on_validation).mean(),

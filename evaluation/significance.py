@@ -22,6 +22,11 @@ def hac_lags(days: int, horizon: int) -> int:
     return min(int(days ** (1 / 3)) + 3 * (horizon - 1), days - 2)
 
 
+def degrees_of_freedom(days: int, horizon: int) -> float:
+    """Those of a variance from the Bartlett window."""
+    return 1.5 * days / max(1, hac_lags(days, horizon) + 1)
+
+
 def diebold_mariano(differences: np.ndarray, horizon: int = 1) -> MeanTest:
     """The two-sided test that daily loss differences have mean zero (Diebold and Mariano, 1995).
 
@@ -40,7 +45,8 @@ def diebold_mariano(differences: np.ndarray, horizon: int = 1) -> MeanTest:
     standard_error = float(np.sqrt(moving_sums @ moving_sums / (kept * width * days * (days - width))))
     if standard_error == 0:
         return MeanTest(mean, 0.0, float(mean == 0))
-    return MeanTest(mean, standard_error, float(2 * stdtr(1.5 * days / width, -abs(mean) / standard_error)))
+    p_value = 2 * stdtr(degrees_of_freedom(days, horizon), -abs(mean) / standard_error)
+    return MeanTest(mean, standard_error, float(p_value))
 
 
 def holm(p_values: np.ndarray) -> np.ndarray:
